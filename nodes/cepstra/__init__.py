@@ -1,0 +1,1 @@
+"""Cepstral front ends."""

@@ -1,0 +1,1 @@
+"""Nodes that learn labels and then name what they hear."""

@@ -1,0 +1,1 @@
+"""Framing, filtering and other general signal work."""

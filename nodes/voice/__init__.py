@@ -1,0 +1,1 @@
+"""Pitch, formants and other measurements of the voice."""

@@ -1,0 +1,46 @@
+"""What nodes agree on: stream specs, messages and the node contract."""
+
+from sonant.protocol.errors import SonantError, suggest
+from sonant.protocol.messages import (
+    Array,
+    Block,
+    Data,
+    Event,
+    Events,
+    Gap,
+    Item,
+    ItemEnd,
+    Message,
+    Span,
+    StreamEnd,
+)
+from sonant.protocol.node import Count, Hertz, Millis, Needs, Node, Share, node
+from sonant.protocol.specs import AudioSpec, EventsSpec, FramesSpec, Spec, TrackSpec
+
+__all__ = [
+    "Array",
+    "AudioSpec",
+    "Block",
+    "Count",
+    "Data",
+    "Event",
+    "Events",
+    "EventsSpec",
+    "FramesSpec",
+    "Gap",
+    "Hertz",
+    "Item",
+    "ItemEnd",
+    "Message",
+    "Millis",
+    "Needs",
+    "Node",
+    "Share",
+    "SonantError",
+    "Span",
+    "Spec",
+    "StreamEnd",
+    "TrackSpec",
+    "node",
+    "suggest",
+]

@@ -1,0 +1,84 @@
+"""The node contract."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, TypeVar, dataclass_transform
+
+import msgspec
+
+from sonant.protocol.errors import SonantError
+from sonant.protocol.messages import Item
+
+# Parameters are bounded so that no graph file can ask for unbounded memory.
+Millis = Annotated[float, msgspec.Meta(gt=0, le=10_000)]
+Hertz = Annotated[float, msgspec.Meta(ge=0, le=96_000)]
+Count = Annotated[int, msgspec.Meta(ge=1, le=256)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Needs(msgspec.Struct, frozen=True):
+    """What a node asks of a recording. The source refuses any that falls short."""
+
+    rate: float = 0
+    """The lowest sample rate that will do."""
+    why: str = ""
+    """Ends the sentence "it is sampled at 8000 Hz, but …"."""
+    span_s: float | None = None
+    """The longest stretch that can be given for one decision."""
+
+
+class Node:
+    """One step of a graph: a plain, synchronous class whose fields are its parameters.
+
+    The runtime calls `configure` once, then for each item `start`, `process` any number of times, and
+    `finish`. How the input is cut into blocks never changes one bit of the output, and nothing is
+    remembered from one item to the next. Blocks are shared between nodes: never write into one.
+    """
+
+    type_name: ClassVar[str] = ""
+
+    lookahead_ms = 0.0
+    """How far past a row's own time its input must reach before the row comes out. Set in `configure`."""
+    needs = Needs()
+    """Set in `configure`."""
+
+    def configure(self, *inputs: Any, **_: Any) -> Any:
+        """Check the input specs and return the output spec, or None for a sink.
+
+        Each argument's annotation says which stream kinds it takes; one with a default is optional.
+        Raise `SonantError` for a setting that cannot work.
+        """
+        raise NotImplementedError
+
+    def start(self, item: Item) -> None:
+        """An item begins: set up the streaming state."""
+
+    def process(self, *blocks: Any, **_: Any) -> Any:
+        """Take a block from each input, of any length, zero included, and return what is now known.
+
+        Audio, frames and tracks come aligned, equal in length. Events come as they are decided.
+        """
+        raise NotImplementedError
+
+    def finish(self) -> Any:
+        """The item ended: return what was held back, if anything."""
+
+
+REGISTRY: dict[str, type[Node]] = {}
+
+_N = TypeVar("_N", bound=Node)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def node(name: str) -> Callable[[type[_N]], type[_N]]:
+    """Register a node class under the name that graph files use, with its fields as parameters."""
+
+    def register(cls: type[_N]) -> type[_N]:
+        taken = REGISTRY.get(name)
+        if taken and (taken.__module__, taken.__qualname__) != (cls.__module__, cls.__qualname__):
+            raise SonantError(f"there is already a node type '{name}', in {taken.__module__}.")
+        cls.type_name = name
+        REGISTRY[name] = dataclasses.dataclass(kw_only=True, eq=False)(cls)
+        return cls
+
+    return register

@@ -1,0 +1,86 @@
+"""What a stream holds. Specs are settled before any data flows."""
+
+import msgspec
+import numpy as np
+
+from sonant.protocol.errors import SonantError, suggest
+from sonant.protocol.messages import Array, Events
+
+
+class _Spec(msgspec.Struct, frozen=True, tag_field="kind"):
+    rate: int
+    """Samples a second of the audio that the stream came from."""
+
+    def samples(self, ms: float) -> int:
+        """A duration as a whole number of samples, one at least."""
+        return max(1, round(ms * self.rate / 1000))
+
+
+class AudioSpec(_Spec, frozen=True, tag="audio"):
+    """Mono samples, full scale ±1. A block is float32 of shape (samples,)."""
+
+    @property
+    def hop(self) -> int:
+        return 1
+
+    def empty(self) -> Array:
+        return np.empty(0, np.float32)
+
+
+class _Grid(_Spec, frozen=True):
+    hop: int
+    """Row `i` is centred on sample `i * hop`. An item of `n` samples has `ceil(n / hop)` rows."""
+
+    @property
+    def hop_ms(self) -> float:
+        return 1000 * self.hop / self.rate
+
+    def rows(self, ms: float) -> int:
+        """A duration as a whole number of rows."""
+        return round(ms / self.hop_ms)
+
+    def track(self, *columns: str) -> "TrackSpec":
+        """A track on this same grid."""
+        return TrackSpec(self.rate, self.hop, columns)
+
+
+class FramesSpec(_Grid, frozen=True, tag="frames"):
+    """Untapered windows of audio. A block is float32 of shape (frames, window), and read-only."""
+
+    window: int
+
+    def empty(self) -> Array:
+        return np.empty((0, self.window), np.float32)
+
+
+class TrackSpec(_Grid, frozen=True, tag="track"):
+    """Named columns. A block is float32 of shape (rows, columns), with NaN where there is no value."""
+
+    columns: tuple[str, ...]
+
+    def empty(self) -> Array:
+        return np.empty((0, len(self.columns)), np.float32)
+
+    def index(self, column: str) -> int:
+        if column not in self.columns:
+            raise SonantError(f"its input has no column '{column}'. {suggest(column, self.columns)}")
+        return self.columns.index(column)
+
+
+class EventsSpec(_Spec, frozen=True, tag="events"):
+    """Labelled spans, timed in samples. A block is an `Events`."""
+
+    labels: tuple[str, ...] = ()
+    notes: bool = False
+    """Whether the events explain themselves in `note`."""
+
+    def empty(self) -> Events:
+        return Events()
+
+
+Spec = AudioSpec | FramesSpec | TrackSpec | EventsSpec
+
+
+def kind_of(spec: type[Spec]) -> str:
+    """The name of a stream kind: audio, frames, track or events."""
+    return str(spec.__struct_config__.tag)

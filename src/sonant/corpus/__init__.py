@@ -1,0 +1,1 @@
+"""Reads manifests, folders and annotations."""

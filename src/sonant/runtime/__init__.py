@@ -1,0 +1,1 @@
+"""Runs a checked graph, in one process or in many."""
