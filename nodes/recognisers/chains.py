@@ -49,7 +49,7 @@ class Chains:
     def _checked(self, scores: Array, width: int) -> Array:
         if not len(scores) or scores.shape[1:] != (width,):
             raise ValueError(f"expected one or more rows of {width} scores, not {scores.shape}")
-        return np.require(stretched(scores, self.stay.shape[1]), np.float32, "CW")
+        return np.require(stretched(scores, self.stay.shape[1]), np.float32, ["C", "W"])
 
     def store(self, name: str = "chains") -> Learnt:
         return {f"{name}.stay": self.stay}

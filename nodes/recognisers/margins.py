@@ -21,7 +21,8 @@ _TUNED_ON = 1500
 def squared_distances(some: Array, others: Array) -> Array:
     """Between each row of one array and each row of another."""
     distances: Array = np.square(some).sum(axis=1)[:, None] + np.square(others).sum(axis=1)
-    return np.maximum(distances - 2 * some @ others.T, 0, out=distances)
+    distances -= 2 * some @ others.T
+    return distances.clip(0, None, out=distances)
 
 
 @dataclass(frozen=True)

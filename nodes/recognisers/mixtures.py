@@ -26,7 +26,7 @@ class Mixtures:
         """Of finite rows under each state, shaped (rows, states). A row's result depends on no other row."""
         if rows.shape[1] != self.means.shape[2]:
             raise ValueError(f"expected rows of {self.means.shape[2]} values, not {rows.shape[1]}")
-        return _score(np.require(rows, np.float32, "CW"), *self._tables)
+        return _score(np.require(rows, np.float32, ["C", "W"]), *self._tables)
 
     @functools.cached_property
     def _tables(self) -> tuple[Array, Array, Array, Array]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
+import msgspec
 import numpy as np
 
 from sonant.nodes.kernel import kernel
@@ -13,6 +14,9 @@ from sonant.nodes.recognisers.vectors import log_softmax
 from sonant.protocol import Array
 
 _DEEPEST = 16
+
+Layers = Annotated[tuple[Annotated[int, msgspec.Meta(ge=1, le=4096)], ...], msgspec.Meta(max_length=8)]
+"""The type of a parameter that gives the sizes of the hidden layers."""
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,10 @@ def test_a_stored_network_gives_the_librarys_probabilities(classes):
 
 
 def test_a_network_learns_over_passes():
-    network = Network.fit(passes(*blobs(4), 40, noise=0.3), 4, hidden=(32,), batch=32, rate=5e-3)
-    unseen, truth = blobs(4, seed=1)
-    assert np.mean(network.log_probabilities(unseen).argmax(axis=1) == truth) > 0.75
+    network = Network.fit(passes(*blobs(4), 40, noise=0.3), 4, hidden=(32,), batch=32)
+    unseen, truth = blobs(4, 2000, seed=1)
+    best_possible = np.mean(unseen[:, :4].argmax(axis=1) == truth)
+    assert np.mean(network.log_probabilities(unseen).argmax(axis=1) == truth) > best_possible - 0.05
 
 
 @pytest.mark.parametrize("classes", [2, 5])
