@@ -1,0 +1,192 @@
+"""Checks a whole graph before anything starts, and builds its nodes."""
+
+import dataclasses
+import functools
+import graphlib
+import inspect
+import typing
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from sonant.graphs.graph import Graph, NodeEntry, blame
+from sonant.graphs.tables import typed
+from sonant.nodes.catalogue import node_type
+from sonant.nodes.recognisers.base import Recogniser
+from sonant.protocol import AudioSpec, EventsSpec, Needs, Node, SonantError, Spec, suggest
+from sonant.protocol.specs import kind_of
+
+MAX_COLUMNS = 4096
+
+
+@dataclass(frozen=True)
+class Step:
+    """A configured node. It has state, so it serves one run at a time."""
+
+    name: str
+    node: Node
+    inputs: tuple[str, ...]
+    input_specs: tuple[Spec, ...]
+    spec: Spec
+    delay_ms: float
+    """Look-ahead along the slowest path from the source to this node's output."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A graph that has passed its checks. Each step comes after its inputs."""
+
+    graph: Graph
+    steps: Mapping[str, Step]
+    source: Step
+    log: Step
+    recogniser: Step | None
+
+    def feeding(self, names: Iterable[str]) -> list[Step]:
+        """The steps that must run for these nodes to have output, the source first."""
+        wanted = self.graph.upstream(names)
+        return [step for step in self.steps.values() if step.name in wanted]
+
+    @property
+    def needs(self) -> Needs:
+        """What the nodes together ask of a recording."""
+        each = [step.node.needs for step in self.feeding([self.log.name])]
+        strictest = max(each, key=lambda needs: needs.rate)
+        span_s = min((needs.span_s for needs in each if needs.span_s), default=None)
+        return Needs(strictest.rate, strictest.why, span_s)
+
+    def require_trained(self) -> None:
+        if self.recogniser and not typing.cast(Recogniser, self.recogniser.node).labels:
+            origin = self.graph.origin
+            raise SonantError(
+                f"{origin}: node '{self.recogniser.name}' has not been trained. Train it with "
+                f"`sonant train {origin} CORPUS -o MODEL.sonant`, then run MODEL.sonant."
+            )
+
+
+def check(graph: Graph) -> Plan:
+    """Check types, parameters, cycles, stream kinds, rates and frame grids."""
+    steps: dict[str, Step] = {}
+    for name in _in_order(graph):
+        inputs = [steps[source] for source in graph.nodes[name].inputs]
+        step = build(graph, name, tuple(source.spec for source in inputs))
+        before = max((source.delay_ms for source in inputs), default=0)
+        steps[name] = dataclasses.replace(step, delay_ms=before + step.delay_ms)
+    sources = [step for step in steps.values() if not step.inputs]
+    logs = [step for step in steps.values() if step.node.type_name == "log"]
+    recognisers = [step for step in steps.values() if isinstance(step.node, Recogniser)]
+    with blame(graph.origin):
+        _count(sources, "source, such as a 'capture' node", least=1)
+        _count(logs, "'log' node", least=1)
+        _count(recognisers, "recogniser", least=0)
+    return Plan(graph, steps, sources[0], logs[0], recognisers[0] if recognisers else None)
+
+
+def build(graph: Graph, name: str, input_specs: tuple[Spec, ...]) -> Step:
+    """Make and configure one node, importing no other."""
+    entry = graph.nodes[name]
+    with blame(graph.origin, name):
+        kind = node_type(entry.type)
+        node = typed(entry.parameters, kind, noun="parameter")
+        _check_kinds(kind, entry, input_specs)
+        _check_grids(entry, input_specs)
+        try:
+            spec = node.configure(*input_specs)
+            if isinstance(node, Recogniser) and graph.learnt is not None:
+                node.load(graph.learnt)
+        except SonantError:
+            raise
+        except Exception as error:
+            what = "its settings" if graph.learnt is None else "its settings and stored arrays"
+            raise SonantError(f"it cannot work with {what}: {type(error).__name__}: {error}") from error
+        if not isinstance(spec, Spec) or not (input_specs or isinstance(spec, AudioSpec)):
+            raise SonantError("its `configure` must return the spec of its output, audio for a source.")
+        if len(getattr(spec, "columns", ())) > MAX_COLUMNS:
+            raise SonantError(f"it has more columns than the limit of {MAX_COLUMNS}.")
+    if isinstance(node, Recogniser) and isinstance(spec, EventsSpec):
+        spec = EventsSpec(spec.rate, node.labels, spec.notes)
+    return Step(name, node, entry.inputs, input_specs, spec, node.lookahead_ms)
+
+
+def _in_order(graph: Graph) -> list[str]:
+    for name, entry in graph.nodes.items():
+        for source in entry.inputs:
+            if source not in graph.nodes:
+                with blame(graph.origin, name):
+                    others = [other for other in graph.nodes if other != name]
+                    raise SonantError(
+                        f"there is no node '{source}' to take input from. {suggest(source, others)}"
+                    )
+    sorter = graphlib.TopologicalSorter({name: entry.inputs for name, entry in graph.nodes.items()})
+    try:
+        return list(sorter.static_order())
+    except graphlib.CycleError as error:
+        cycle = " -> ".join(error.args[1])
+        raise SonantError(f"{graph.origin}: these nodes feed each other in a cycle: {cycle}.") from error
+
+
+def _count(steps: list[Step], what: str, *, least: int) -> None:
+    if len(steps) < least:
+        raise SonantError(f"a graph needs one {what}.")
+    if len(steps) > 1:
+        names = ", ".join(f"'{step.name}'" for step in steps)
+        raise SonantError(f"a graph can have only one {what}, but this has {names}.")
+
+
+@dataclass(frozen=True)
+class Port:
+    """An argument of a node's `configure`."""
+
+    name: str
+    kinds: tuple[str, ...]
+    optional: bool
+    repeats: bool
+
+    def __str__(self) -> str:
+        kinds = " or ".join(self.kinds)
+        text = kinds if kinds == self.name else f"{self.name} ({kinds})"
+        return f"one or more {text}" if self.repeats else f"optionally {text}" if self.optional else text
+
+
+@functools.cache
+def ports(kind: type[Node]) -> list[Port]:
+    """The inputs that a node type takes."""
+    hints = typing.get_type_hints(kind.configure)
+    found = []
+    for argument in list(inspect.signature(kind.configure).parameters.values())[1:]:
+        hint = hints.get(argument.name, Spec)
+        kinds = tuple(
+            kind_of(spec) for spec in typing.get_args(hint) or [hint] if spec in typing.get_args(Spec)
+        )
+        optional, repeats = argument.default is not argument.empty, argument.kind is argument.VAR_POSITIONAL
+        found.append(Port(argument.name, kinds, optional, repeats))
+    return found
+
+
+def _check_kinds(kind: type[Node], entry: NodeEntry, specs: tuple[Spec, ...]) -> None:
+    wanted = ports(kind)
+    takes = ", then ".join(map(str, wanted)) or "no input"
+    too_many = len(specs) > len(wanted) and not any(port.repeats for port in wanted)
+    if too_many or len(specs) < sum(not port.optional for port in wanted):
+        given = f"has {len(specs)} input{'s' * (len(specs) != 1)}"
+        raise SonantError(f"type '{entry.type}' takes {takes}, but this node {given}.")
+    for place, (source, spec) in enumerate(zip(entry.inputs, specs, strict=True)):
+        if kind_of(type(spec)) not in wanted[min(place, len(wanted) - 1)].kinds:
+            raise SonantError(
+                f"type '{entry.type}' takes {takes}, but '{source}' gives {kind_of(type(spec))}."
+            )
+
+
+def _check_grids(entry: NodeEntry, specs: tuple[Spec, ...]) -> None:
+    named = list(zip(entry.inputs, specs, strict=True))
+    for source, spec in named[1:]:
+        if spec.rate != specs[0].rate:
+            raise SonantError(f"'{named[0][0]}' is at {specs[0].rate} Hz but '{source}' at {spec.rate} Hz.")
+    hops = [
+        (source, 1000 * spec.hop / spec.rate) for source, spec in named if not isinstance(spec, EventsSpec)
+    ]
+    for source, hop in hops[1:]:
+        if hop != hops[0][1]:
+            raise SonantError(
+                f"its inputs must share a hop, but '{hops[0][0]}' steps by {hops[0][1]:g} ms "
+                f"and '{source}' by {hop:g} ms."
+            )

@@ -1,0 +1,61 @@
+"""Reading TOML, and turning its tables into typed values with helpful errors."""
+
+import math
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from sonant.protocol import SonantError, suggest
+
+MAX_TOML_BYTES = 2**20
+
+_T = TypeVar("_T")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_TOML_BYTES + 1)
+        if len(content) > MAX_TOML_BYTES:
+            raise SonantError(
+                f"{path}: it is over the limit of {MAX_TOML_BYTES >> 20} MiB for a graph or study."
+            )
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise SonantError(f"{path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise SonantError(f"{path}: it is not UTF-8 text. Save it with the UTF-8 encoding.") from error
+    except (ValueError, RecursionError) as error:
+        raise SonantError(f"{path}: it is not valid TOML: {error}.") from error
+
+
+def typed(table: Any, kind: type[_T], *, noun: str = "key") -> _T:
+    """A table as a struct or dataclass. An unknown name is answered with the nearest valid one."""
+    if not isinstance(table, Mapping):
+        raise SonantError(f"expected a table, but found {table!r}.")
+    names = [field.name for field in msgspec.inspect.type_info(kind).fields]  # type: ignore[attr-defined]
+    for name, value in table.items():
+        if name not in names:
+            raise SonantError(f"there is no {noun} '{name}'. {suggest(name, names)}")
+        if isinstance(value, float) and not math.isfinite(value):
+            raise SonantError(f"{noun} '{name}' must be a finite number.")
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        raise SonantError(_explain(str(error), kind, table, noun)) from error
+
+
+def _explain(complaint: str, kind: type[Any], table: Mapping[str, Any], noun: str) -> str:
+    reason, _, where = complaint.replace("`", "").partition(" - at $.")
+    reason = reason[0].lower() + reason[1:]
+    if not where:
+        return f"{reason}."
+    for field in msgspec.inspect.type_info(kind).fields:  # type: ignore[attr-defined]
+        if field.name == where and isinstance(field.type, msgspec.inspect.LiteralType):
+            given = str(table[where])
+            return f"{noun} '{where}' cannot be '{given}'. {suggest(given, map(str, field.type.values))}"
+    return f"{noun} '{where}': {re.sub(r' [|] null', '', reason)}."
