@@ -1,0 +1,29 @@
+"""What a corpus is made of."""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sonant.nodes.sources.files import Clip
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A manifest's row, or a file with its annotation."""
+
+    clip: Clip
+    labels: tuple[str, ...] = ()
+    """One for each of the clip's spans."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """What else is known, such as `speaker`, by lower-case name."""
+    annotations: tuple[str, ...] = ()
+    """The files that gave its spans, if any did."""
+
+    @property
+    def speaker(self) -> str:
+        return self.columns.get("speaker", "")
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same: composed, with no space around it. Case is kept."""
+    return unicodedata.normalize("NFC", text).strip()

@@ -1,0 +1,153 @@
+"""Drives one node: lines up its inputs, calls it, and stamps what comes out. It knows no transport."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from sonant.graphs import Step
+from sonant.protocol import (
+    Data,
+    Events,
+    EventsSpec,
+    Gap,
+    Item,
+    ItemEnd,
+    Message,
+    SonantError,
+    StreamEnd,
+)
+
+MAX_BUFFER_BYTES = 128 * 2**20
+"""What a node may hold from some inputs while it waits for another."""
+
+_MESSAGE_BYTES = 200
+
+
+class NodeError(SonantError):
+    """A failure that already names its node."""
+
+    @classmethod
+    def of(cls, name: str, error: BaseException) -> "NodeError":
+        if isinstance(error, cls):
+            return error
+        if isinstance(error, SonantError):
+            return cls(f"node '{name}': {error}")
+        return cls(f"node '{name}' failed: {type(error).__name__}: {error}")
+
+
+def _size(message: Message) -> int:
+    return _MESSAGE_BYTES + (getattr(message.block, "nbytes", 0) if isinstance(message, Data) else 0)
+
+
+class Stage:
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self.ended = False
+        self._queues: list[deque[Message]] = [deque() for _ in step.inputs]
+        self._is_aligned = [not isinstance(spec, EventsSpec) for spec in step.input_specs]
+        self._aligned = [
+            queue for queue, aligned in zip(self._queues, self._is_aligned, strict=True) if aligned
+        ]
+        self._expected = [0] * len(step.inputs)
+        self._buffered = 0
+        self._item = Item()
+        self._sent = 0
+
+    def push(self, port: int, messages: Iterable[Message]) -> None:
+        """Queue messages from one input."""
+        for message in messages:
+            if isinstance(message, Data):
+                if message.start != self._expected[port]:
+                    problem = (
+                        f"data from '{self.step.inputs[port]}' is out of order at index {message.start}."
+                    )
+                    raise NodeError.of(self.step.name, SonantError(problem))
+                self._expected[port] += len(message.block)
+                if self._is_aligned[port] and not len(message.block):
+                    continue
+            else:
+                self._expected[port] = 0
+            self._queues[port].append(message)
+            self._buffered += _size(message)
+
+    def advance(self) -> list[Message]:
+        """Do all that the queued messages allow, and return the output."""
+        output: list[Message] = []
+        try:
+            while self._take_data(output) or self._take_boundary(output):
+                pass
+            if self._buffered > MAX_BUFFER_BYTES:
+                late = [name for name, queue in zip(self.step.inputs, self._queues, strict=True) if not queue]
+                raise SonantError(
+                    f"it holds over {MAX_BUFFER_BYTES >> 20} MiB while it waits for '{late[0]}'. "
+                    "That branch looks too far ahead."
+                )
+        except Exception as error:
+            raise NodeError.of(self.step.name, error) from error
+        return output
+
+    def _pop(self, queue: deque[Message]) -> Any:
+        self._buffered -= _size(queue[0])
+        return queue.popleft()
+
+    def _take_data(self, output: list[Message]) -> bool:
+        count = min(
+            (len(queue[0].block) if queue and isinstance(queue[0], Data) else 0 for queue in self._aligned),
+            default=0,
+        )
+        blocks, fresh = [], count > 0
+        for queue, spec, aligned in zip(self._queues, self.step.input_specs, self._is_aligned, strict=True):
+            if aligned and count:
+                data = self._pop(queue)
+                blocks.append(data.block[:count])
+                if count < len(data.block):
+                    queue.appendleft(Data(data.start + count, data.block[count:]))
+                    self._buffered += _size(queue[0])
+            elif not aligned and queue and isinstance(queue[0], Data):
+                blocks.append(self._pop(queue).block)
+                fresh = True
+            else:
+                blocks.append(spec.empty())
+        if fresh:
+            self._emit(self.step.node.process(*blocks), output)
+        return fresh
+
+    def _take_boundary(self, output: list[Message]) -> bool:
+        if not all(self._queues):
+            return False
+        if any(type(queue[0]) is not type(self._queues[0][0]) for queue in self._queues):
+            names = " and ".join(f"'{name}'" for name in self.step.inputs)
+            raise SonantError(f"{names} gave different numbers of rows for {self._item.name}.")
+        message = next(self._pop(queue) for queue in self._queues)
+        node = self.step.node
+        if isinstance(message, Gap | ItemEnd):
+            self._emit(node.finish(), output)
+        if isinstance(message, Item):
+            self._item = message
+            node.start(message)
+        elif isinstance(message, Gap):
+            node.start(msgspec.structs.replace(self._item, offset=message.offset))
+        self.ended = isinstance(message, StreamEnd)
+        self._sent = 0
+        output.append(message)
+        return True
+
+    def _emit(self, block: Any, output: list[Message]) -> None:
+        if block is None:
+            return
+        if isinstance(self.step.spec, EventsSpec):
+            if not isinstance(block, Events):
+                raise SonantError(f"it declared events but returned {type(block).__name__}.")
+        elif len(block):
+            # One layout, whatever the transport, so that kernels compile once.
+            block = np.ascontiguousarray(block, np.float32).view()
+            block.flags.writeable = False
+            if block.shape[1:] != (declared := self.step.spec.empty().shape[1:]):
+                raise SonantError(f"it declared rows of shape {declared} but returned {block.shape[1:]}.")
+        else:
+            return
+        output.append(Data(self._sent, block))
+        self._sent += len(block)
