@@ -1,7 +1,6 @@
 """Checks a whole graph before anything starts, and builds its nodes."""
 
 import dataclasses
-import functools
 import graphlib
 import inspect
 import typing
@@ -147,7 +146,6 @@ class Port:
         return f"one or more {text}" if self.repeats else f"optionally {text}" if self.optional else text
 
 
-@functools.cache
 def ports(kind: type[Node]) -> list[Port]:
     """The inputs that a node type takes."""
     hints = typing.get_type_hints(kind.configure)

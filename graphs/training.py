@@ -13,6 +13,8 @@ _Decibels = Annotated[float, msgspec.Meta(ge=-20, le=100)]
 class Training(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """Each copy draws its own values, evenly from each range."""
 
+    label: str = ""
+    """The manifest column to learn, in place of `label`, when the corpus has it."""
     copies: Annotated[int, msgspec.Meta(ge=0, le=100)] = 0
     """Altered copies of each recording."""
     budget: Annotated[int, msgspec.Meta(ge=0)] = 0

@@ -1,4 +1,4 @@
-"""Keeps text from turning into a formula when a spreadsheet opens it."""
+"""Keeps text from being obeyed by the spreadsheet or terminal that shows it."""
 
 import re
 
@@ -14,3 +14,8 @@ def to_cell(text: str) -> str:
 def from_cell(cell: str) -> str:
     """The text that `to_cell` was given."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def printable(text: str) -> str:
+    """Text that a terminal shows on one line and does not obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)

@@ -22,6 +22,8 @@ HIGHEST_RATE = 384_000
 _HEADER_BYTES = 4096
 # Programs that write to a pipe put a size this large, or zero, in the header.
 _UNKNOWN_SIZE = 0x7FFF0000
+# Far above any integer scale, and low enough that squares and their sums fit in float32.
+_LOUDEST = 1e12
 
 
 class Clip(msgspec.Struct, frozen=True):
@@ -46,6 +48,16 @@ def mono(samples: Array, channel: int = 0) -> Array:
         return np.ascontiguousarray(samples[:, max(0, channel - 1)])
     total: Array = sum(samples.T[1:], start=samples[:, 0])
     return total / np.float32(samples.shape[1])
+
+
+def repair(samples: Array, warnings: list[str]) -> Array:
+    """Silence any NaN or infinite samples, and say so once."""
+    usable = np.abs(samples) < _LOUDEST
+    if usable.all():
+        return samples
+    if (warning := "some of its samples are not numbers, and were read as silence.") not in warnings:
+        warnings.append(warning)
+    return np.where(usable, samples, np.float32(0))
 
 
 def check_rate(rate: float) -> None:
@@ -144,6 +156,11 @@ class AudioFile:
                 f"it is cut short or damaged at {position / self.rate:.3f} s; the rest is missing."
             )
 
+    def read(self, start: float = 0.0, end: float = math.inf) -> Array:
+        """A whole stretch in memory."""
+        blocks = [repair(block, self.warnings) for block in self.blocks(2**18, start, end)]
+        return np.concatenate([np.empty(0, np.float32), *blocks])
+
     def _promised_more(self) -> bool:
         log = self._sound.extra_info
         if sizes := re.search(r"(?:data|SSND) *: (\d+) \(should be (\d+)\)", log):
@@ -153,13 +170,6 @@ class AudioFile:
         ):
             return bool(self._sound.frames < int(count[1] or count[2]))
         return "lacks an end-of-stream" in log
-
-
-def read_clip(clip: Clip, channel: int = 0) -> tuple[Array, int]:
-    """A whole clip in memory, and its sample rate."""
-    with AudioFile(clip.path, channel) as file:
-        blocks = [np.empty(0, np.float32), *file.blocks(2**18, clip.start, clip.end)]
-        return np.nan_to_num(np.concatenate(blocks), posinf=0, neginf=0), file.rate
 
 
 def _with_length(file: IO[bytes], head: bytes) -> Any:

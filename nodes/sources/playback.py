@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from sonant.nodes.sinks.tape import Tape, open_tape
-from sonant.nodes.sources.files import AudioFile, Clip, check_rate
+from sonant.nodes.sources.files import AudioFile, Clip, check_rate, repair
 from sonant.nodes.sources.microphone import Microphone
 from sonant.nodes.sources.resampling import Resampler
 from sonant.protocol import Array, Data, Gap, Item, ItemEnd, Message, Needs, Node, SonantError, StreamEnd
@@ -22,8 +22,6 @@ BLOCK_SAMPLES = 2**16
 
 _REALTIME_BLOCK_S = 0.01
 _MAX_BUNDLE = 256
-# Far above any integer scale, and low enough that squares and their sums fit in float32.
-_LOUDEST = 1e12
 
 Sound = Iterable[tuple[int, Array]]
 """Blocks at the recording's own rate, each with the count of samples lost before it."""
@@ -74,7 +72,9 @@ class Player:
         if self._feed.microphone:
             messages = self._microphone()
         elif hasattr(self._source, "sound") and not self._feed.clips:
-            messages = self.array(self._source.sound(), Item(self._source.type_name, source_rate=self._rate))
+            messages = self.array(
+                self._source.sound(), self._rate, Item(self._source.type_name, source_rate=self._rate)
+            )
         else:
             messages = self._clips()
         bundle: list[Message] = []
@@ -87,14 +87,14 @@ class Player:
                 bundle, samples = [], 0
         yield [*bundle, StreamEnd()]
 
-    def array(self, samples: Array, item: Item) -> Iterator[Message]:
-        """One item from samples in memory, at `item.source_rate`."""
-        check_rate(item.source_rate)
-        check_needs(self._feed.needs, item, len(samples) / item.source_rate)
-        size = self._block_size(item.source_rate)
+    def array(self, samples: Array, rate: int, item: Item) -> Iterator[Message]:
+        """One item from samples in memory."""
+        check_rate(rate)
+        check_needs(self._feed.needs, item, len(samples) / rate)
+        size = self._block_size(rate := int(rate))
         blocks = (np.array(samples[at : at + size], np.float32) for at in range(0, len(samples), size))
-        yield (item := msgspec.structs.replace(item, live=item.live or self._feed.live))
-        yield from self._play(item, self._paced(blocks, item.source_rate), [])
+        yield msgspec.structs.replace(item, live=item.live or self._feed.live)
+        yield from self._play(item, rate, self._paced(blocks, rate), [])
 
     def _clips(self) -> Iterator[Message]:
         for index, clip in self._feed.clips:
@@ -114,7 +114,7 @@ class Player:
                     announced = True
                     yield item
                     sound = self._paced(itertools.chain(first, blocks), file.rate)
-                    yield from self._play(item, sound, file.warnings)
+                    yield from self._play(item, file.rate, sound, file.warnings)
             except SonantError as error:
                 if not announced:
                     yield Item(clip.name, index)
@@ -135,7 +135,7 @@ class Player:
             if self._feed.save_audio:
                 tape = stack.enter_context(open_tape(Path(self._feed.save_audio), microphone.rate))
             yield item
-            yield from self._play(item, microphone.blocks(), [], tape)
+            yield from self._play(item, microphone.rate, microphone.blocks(), [], tape)
 
     def _block_size(self, source_rate: int) -> int:
         if self._feed.realtime:
@@ -151,12 +151,11 @@ class Player:
             yield 0, block
 
     def _play(
-        self, item: Item, sound: Sound, warnings: list[str], tape: Tape | None = None
+        self, item: Item, rate: int, sound: Sound, warnings: list[str], tape: Tape | None = None
     ) -> Iterator[Message]:
-        rate = item.source_rate
         resampler = Resampler(rate, self._rate)
         allowed = round(min(self._left_s * rate, 2**62))
-        heard = sent = broken = 0
+        heard = sent = 0
         silent, stopped = True, False
         for lost, block in sound:
             if lost:
@@ -166,9 +165,7 @@ class Player:
                 resampler, sent = Resampler(rate, self._rate), 0
             whole, block = len(block), block[: max(0, allowed - heard)]
             heard += len(block)
-            if (bad := ~(np.abs(block) < _LOUDEST)).any():
-                broken += int(bad.sum())
-                block = np.where(bad, np.float32(0), block)
+            block = repair(block, warnings)
             silent = silent and not block.any()
             if tape:
                 tape.write(np.concatenate([np.zeros(lost, np.float32), block]))
@@ -180,8 +177,6 @@ class Player:
         if len(rest := resampler.drain()):
             yield Data(sent, rest)
         self._left_s = 0 if heard >= allowed else self._left_s - heard / rate
-        if broken:
-            warnings.append(f"{broken} of its samples are not numbers, and were read as silence.")
         if silent and heard and self._feed.microphone:
             warnings.append(
                 "it gave only silence. Check that it is not muted and that this program may use it."

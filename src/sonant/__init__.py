@@ -1,3 +1,29 @@
 """Measure and recognise speech as it arrives."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sonant.api import run
+    from sonant.lab.evaluation import evaluate
+    from sonant.lab.studies import study
+    from sonant.lab.training import train
+    from sonant.protocol import SonantError
+
 __version__ = "0.1.0"
+__all__ = ["SonantError", "evaluate", "run", "study", "train"]
+
+# Imported on first use, so that a node's process loads only what that node needs.
+_HOMES = {
+    "SonantError": "sonant.protocol",
+    "evaluate": "sonant.lab.evaluation",
+    "run": "sonant.api",
+    "study": "sonant.lab.studies",
+    "train": "sonant.lab.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sonant' has no attribute '{name}'")
+    return getattr(importlib.import_module(_HOMES[name]), name)

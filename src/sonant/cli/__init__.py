@@ -1,1 +1,27 @@
-"""The command line."""
+"""The command line. A command imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+
+
+def main() -> None:
+    # Processes, not BLAS threads, share the cores. This must come before numpy is imported.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+
+    from sonant.cli.app import app
+
+    try:
+        app()
+    except Exception as error:
+        from sonant.protocol.errors import SonantError
+
+        if not isinstance(error, SonantError | OSError) or os.environ.get("SONANT_DEBUG"):
+            raise
+        from sonant.cli.console import complain
+
+        complain(f"Error: {error}")
+        sys.exit(1)

@@ -121,7 +121,7 @@ class Stage:
         if any(type(queue[0]) is not type(self._queues[0][0]) for queue in self._queues):
             names = " and ".join(f"'{name}'" for name in self.step.inputs)
             raise SonantError(f"{names} gave different numbers of rows for {self._item.name}.")
-        message = next(self._pop(queue) for queue in self._queues)
+        message, *_ = map(self._pop, self._queues)
         node = self.step.node
         if isinstance(message, Gap | ItemEnd):
             self._emit(node.finish(), output)

@@ -1,0 +1,38 @@
+"""The commands."""
+
+from typing import Annotated
+
+import typer
+
+from sonant import __version__
+from sonant.cli import evaluate, study, train
+
+app = typer.Typer(
+    name="sonant",
+    help="Measure and recognise speech as it arrives. Start with `sonant demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"sonant {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
+
+
+app.command()(train.train)
+app.command()(evaluate.evaluate)
+app.command()(study.study)

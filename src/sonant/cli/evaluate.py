@@ -1,0 +1,63 @@
+"""`sonant evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sonant.cli import options
+
+
+def evaluate(
+    graph: options.GraphName,
+    corpus: options.Corpus,
+    split: options.Split = None,
+    folds: options.Folds = None,
+    label: options.Label = None,
+    tier: options.Tier = None,
+    snr: Annotated[
+        float | None, typer.Option(metavar="DB", min=-50, max=100, help="Add white noise to what is scored.")
+    ] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Break accuracy down. Repeatable.")
+    ] = None,
+    as_json: options.Json = False,
+    report: options.Report = None,
+    settings: options.Settings = None,
+    plugins: options.Plugins = None,
+    jobs: options.Jobs = 1,
+    cluster: options.Cluster = None,
+) -> None:
+    """Cross-validate a graph, or score a trained model."""
+    from sonant.cli.console import list_problems, print_table, progress_bars
+    from sonant.cli.results import guard_output, print_json, print_tables
+    from sonant.corpus import read_corpus
+    from sonant.graphs import load
+    from sonant.graphs.graph import parse_settings
+    from sonant.lab import evaluation
+    from sonant.lab.page import write_page
+    from sonant.lab.summary import evaluation_tables
+    from sonant.runtime.workers import Workers
+
+    loaded = load(graph, parse_settings(settings or ()), bundled=False)
+    recordings = read_corpus(corpus, tier=tier)
+    guard_output(report, recordings, graph, corpus, *plugins or ())
+    with Workers(jobs, cluster) as workers, progress_bars() as progress:
+        result = evaluation.evaluate(
+            loaded, recordings, split=split, folds=folds, label=label, snr_db=snr, by=by or (),
+            workers=workers, progress=progress,
+        )  # fmt: skip
+    tables, confusion = evaluation_tables(result), result.confusion
+    if as_json:
+        print_json(result.to_json())
+    else:
+        print_tables(tables)
+        header = ["", *(guess or "(none)" for guess in confusion.guesses)]
+        pairs = zip(confusion.truths, confusion.counts, strict=True)
+        rows = [[truth, *(str(count or "·") for count in counts)] for truth, counts in pairs]
+        print_table("Confusions: rows were said, columns were heard", header, rows)
+    if report:
+        write_page(
+            report, f"{Path(graph).name} on {corpus.name}", tables, {graph: confusion}, result.problems
+        )
+    list_problems(result.problems)

@@ -1,0 +1,170 @@
+"""Scores graphs on a corpus, computing each set of features once."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from sonant.corpus import Recording
+from sonant.corpus.manifest import relabel
+from sonant.graphs import Graph, check
+from sonant.lab.features import Features, Treatment, copies_for, extract, fit_rate, labelled, recogniser_of
+from sonant.lab.fitting import Answers, answer, run_fold
+from sonant.lab.results import Evaluation
+from sonant.lab.scores import Edits, Outcome
+from sonant.lab.splits import given_fold, split_corpus
+from sonant.nodes.recognisers.base import Take
+from sonant.protocol import SonantError, suggest
+from sonant.runtime.report import Progress, no_progress
+from sonant.runtime.workers import Workers
+
+_DEFAULT_BREAKDOWNS = ("group", "dialect")
+_FEW_SPEAKERS = 20
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a graph is put to the test."""
+
+    label: str | None = None
+    split: str | None = None
+    folds: int | None = None
+    within: str | None = None
+    """A column whose every value gets a separate experiment. Their outcomes are pooled."""
+    snr_db: Sequence[float | None] = (None,)
+    """Each level of noise to test at. Training never hears this noise."""
+    centre_ms: float | None = None
+    by: Sequence[str] = ()
+    classes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+def with_labels(graph: Graph, recordings: Sequence[Recording], column: str | None) -> list[Recording]:
+    """The recordings labelled as this graph learns them: from the column asked for, or the graph's own."""
+    if column is None and any(graph.training.label in each.columns for each in recordings):
+        column = graph.training.label
+    chosen = relabel(list(recordings), column) if column else recordings
+    return labelled(chosen, recogniser_of(check(graph))[1].fold)
+
+
+class Bench:
+    def __init__(
+        self,
+        recordings: Sequence[Recording],
+        workers: Workers | None = None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self._recordings, self._workers, self._progress = recordings, workers or Workers(), progress
+        self._front_end = ""
+        self._features: dict[object, Features] = {}
+
+    def evaluate(self, graph: Graph, trial: Trial) -> list[Evaluation]:
+        """One result for each noise level. A graph is trained in every fold; a model is scored as it is."""
+        columns = {column for recording in self._recordings for column in recording.columns}
+        for column in [*trial.by, *filter(None, [trial.within])]:
+            if column not in columns:
+                raise SonantError(f"the corpus has no column '{column}'. {suggest(column, columns)}")
+        recordings = with_labels(graph, self._recordings, trial.label)
+        if graph.learnt is not None:
+            return self._score_model(graph, recordings, trial)
+        graph = fit_rate(graph, recordings)
+        # A split that cannot work is refused before any features are computed.
+        split_corpus({i: each for i, each in enumerate(recordings) if each.labels}, trial.split, trial.folds)
+        training = self._extract(
+            graph, recordings, Treatment(copies_for(graph, len(recordings)), None, trial.centre_ms)
+        )
+        tests = [
+            training if snr is None else self._extract(graph, recordings, Treatment(0, snr, trial.centre_ms))
+            for snr in trial.snr_db
+        ]
+        subsets: dict[str, dict[int, Recording]] = defaultdict(dict)
+        for index in training.takes:
+            subsets[recordings[index].columns.get(trial.within or "", "")][index] = recordings[index]
+        splits = [split_corpus(subset, trial.split, trial.folds) for subset in subsets.values()]
+        folds = [fold for split in splits for fold in split.folds]
+        jobs = (
+            (
+                graph,
+                [take for index in fold.train for take in training.takes[index]],
+                [[test.takes[index][0] for index in fold.test] for test in tests],
+            )
+            for fold in folds
+        )
+        train_s, answers = 0.0, []
+        self._progress("Folds", 0, len(folds))
+        for seconds, answered in self._workers.map(run_fold, jobs):
+            train_s += seconds
+            answers.append(answered)
+            self._progress("Folds", len(answers), len(folds))
+        description = splits[0].description + (f", within each {trial.within}" if trial.within else "")
+        blank = Evaluation(graph.origin, description, any(split.shares_speakers for split in splits), ())
+        blank = replace(blank, train_s=train_s, problems=training.problems)
+        scored = [recordings[index] for fold in folds for index in fold.test]
+        return [
+            _gather(replace(blank, snr_db=snr), scored, [fold[level] for fold in answers], trial)
+            for level, snr in enumerate(trial.snr_db)
+        ]
+
+    def _score_model(self, model: Graph, recordings: list[Recording], trial: Trial) -> list[Evaluation]:
+        if trial.split or trial.folds:
+            raise SonantError(
+                f"{model.origin} is already trained, so it takes no split. Name a graph instead."
+            )
+        description = "a trained model, on every recording"
+        if given := given_fold(dict(enumerate(recordings))):
+            recordings, description = [recordings[i] for i in given.test], "a trained model, on the test set"
+        known = set(model.about.get("speakers", [speaker_digest("")]))
+        speakers = {speaker_digest(each.speaker) for each in recordings}
+        shared = bool(known & speakers) or speaker_digest("") in known | speakers
+        results = []
+        for snr in trial.snr_db:
+            features = self._extract(model, recordings, Treatment(0, snr, trial.centre_ms))
+            answers = answer(model, [takes[0] for takes in features.takes.values()])
+            blank = Evaluation(model.origin, description, shared, (), snr, problems=features.problems)
+            results.append(_gather(blank, [recordings[index] for index in features.takes], [answers], trial))
+        return results
+
+    def _extract(self, graph: Graph, recordings: list[Recording], treatment: Treatment) -> Features:
+        step, _ = recogniser_of(check(graph))
+        table = graph.to_table()
+        nodes = {name: table["nodes"][name] for name in graph.upstream(step.inputs)}
+        if (front_end := json.dumps([step.inputs, nodes], sort_keys=True, default=str)) != self._front_end:
+            self._front_end, self._features = front_end, {}
+        key = (
+            treatment,
+            graph.training if treatment.copies else None,
+            tuple(each.clip for each in recordings),
+        )
+        if key not in self._features:
+            self._features[key] = extract(graph, recordings, treatment, self._workers, self._progress)
+        found = self._features[key]
+        takes: dict[int, list[Take]] = {
+            index: [replace(take, labels=recordings[index].labels) for take in copies]
+            for index, copies in found.takes.items()
+        }
+        return Features(takes, found.problems)
+
+
+def speaker_digest(speaker: str) -> str:
+    """What a model keeps in place of a speaker's name, to notice an overlap with a test corpus."""
+    return hashlib.sha256(speaker.encode()).hexdigest()[:8]
+
+
+def _gather(
+    blank: Evaluation, scored: Sequence[Recording], answers: Sequence[Answers], trial: Trial
+) -> Evaluation:
+    decided = [events for answered in answers for events in answered.events]
+    outcomes = [
+        Outcome(recording.clip.name, truth, event.best, bool(event.label), recording.columns)
+        for recording, events in zip(scored, decided, strict=True)
+        for truth, event in zip(recording.labels, events, strict=True)
+    ]
+    few = 1 < len({recording.speaker for recording in scored}) <= _FEW_SPEAKERS
+    by = trial.by or [*filter(None, [trial.within]), *_DEFAULT_BREAKDOWNS, *["speaker"] * few]
+    result = replace(blank, outcomes=outcomes, by=by, classes=trial.classes)
+    result = replace(result, test_s=sum(answered.seconds for answered in answers))
+    if answers[0].edits is None:
+        return result
+    overall = sum((each.edits for each in answers if each.edits), Edits())
+    speech = sum((each.speech_edits for each in answers if each.speech_edits), Edits())
+    return replace(result, edits=overall, speech_edits=speech)

@@ -1,0 +1,49 @@
+"""How a run went."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from sonant.protocol import Gap, Item, ItemEnd, Message
+
+Progress = Callable[[str, float, float], None]
+"""Told the name of a task, how much of it is done, and how much there is."""
+
+
+def no_progress(task: str, done: float, total: float) -> None:
+    """Show nothing."""
+
+
+class Problem(msgspec.Struct, frozen=True):
+    """Something wrong with one recording."""
+
+    file: str
+    reason: str
+    failed: bool = True
+    """False for a warning, when the recording was still used."""
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.reason}"
+
+
+class Report(msgspec.Struct):
+    items: int = 0
+    """Recordings that have ended, well or not."""
+    resumed: int = 0
+    """How many of them an interrupted run had finished."""
+    seconds: float = 0.0
+    """How far the current recording has come."""
+    gaps: int = 0
+    lost_s: float = 0.0
+    problems: list[Problem] = []
+
+    def count(self, item: Item, message: Message) -> None:
+        if isinstance(message, Gap):
+            self.gaps += 1
+            self.lost_s += message.lost
+        elif isinstance(message, ItemEnd):
+            self.items += 1
+            if message.error or message.warning:
+                self.problems.append(
+                    Problem(item.name, message.error or message.warning, bool(message.error))
+                )
