@@ -17,7 +17,7 @@ SMALLEST_VARIANCE = 1e-12
 
 def complete(rows: Array) -> Array:
     """The rows that have all their values."""
-    return rows[np.isfinite(rows).all(axis=1)].astype(np.float64)  # type: ignore[no-any-return]
+    return rows[np.isfinite(rows).all(axis=1)].astype(np.float64)
 
 
 def whitener(vectors: Array, prior: Array, *, full: bool) -> Array:
@@ -32,7 +32,7 @@ def whitener(vectors: Array, prior: Array, *, full: bool) -> Array:
 
 def squared_distances(vector: Array, means: Array, whiteners: Array) -> Array:
     """Equation 6 of Ferreira (2008), to each class."""
-    return (np.einsum("cij,cj->ci", whiteners, vector - means) ** 2).sum(axis=1)  # type: ignore[no-any-return]
+    return (np.einsum("cij,cj->ci", whiteners, vector - means) ** 2).sum(axis=1)
 
 
 @node("mahalanobis")

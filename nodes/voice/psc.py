@@ -45,7 +45,7 @@ def odft_power(frames: Array) -> Array:
     windowed = (frames - frames.mean(axis=-1, keepdims=True)) * _root_hann(size)
     # The odd DFT is the odd-numbered bins of a DFT twice as long.
     spectrum = np.fft.rfft(windowed, 2 * size, norm="forward")[..., 1::2]
-    return spectrum.real**2 + spectrum.imag**2  # type: ignore[no-any-return]
+    return spectrum.real**2 + spectrum.imag**2
 
 
 @functools.cache
@@ -201,7 +201,7 @@ def psc_features(frames: Array, f0: Array, rate: int) -> Array:
 
 def normalise_by_f0(features: Array) -> Array:
     """Equation 3: take F0's trend out of both centres of gravity, and drop F0."""
-    return features[:, 1:] - features[:, :1] * np.array([COG1_SLOPE, 0, COG2_SLOPE, 0], np.float32)  # type: ignore[no-any-return]
+    return features[:, 1:] - features[:, :1] * np.array([COG1_SLOPE, 0, COG2_SLOPE, 0], np.float32)
 
 
 def find_clusters(frame: Array, f0: float, rate: int) -> Clusters | None:
