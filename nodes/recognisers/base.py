@@ -1,6 +1,6 @@
 """What every recogniser offers to training, evaluation and model files."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -46,6 +46,9 @@ class Recogniser(Node):
     def load(self, learnt: Learnt) -> None:
         """Adopt what `fit` returned and set `labels`. Check shapes: it may come from a stranger's file."""
         raise NotImplementedError
+
+    def survey(self, labels: Collection[str]) -> None:
+        """See a corpus's labels before `fold` is asked about any, to tell which alphabet they are in."""
 
     def fold(self, label: str) -> str:
         """The class that a corpus label is trained and scored as. Empty to leave it out."""

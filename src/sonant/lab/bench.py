@@ -44,7 +44,9 @@ def with_labels(graph: Graph, recordings: Sequence[Recording], column: str | Non
     if column is None and any(graph.training.label in each.columns for each in recordings):
         column = graph.training.label
     chosen = relabel(list(recordings), column) if column else recordings
-    return labelled(chosen, recogniser_of(check(graph))[1].fold)
+    _, recogniser = recogniser_of(check(graph))
+    recogniser.survey({label for recording in chosen for label in recording.labels if label})
+    return labelled(chosen, recogniser.fold)
 
 
 class Bench:
