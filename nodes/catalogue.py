@@ -1,6 +1,7 @@
 """Finds node types by name, importing as little as it can."""
 
 import functools
+import hashlib
 import importlib
 import importlib.util
 import pkgutil
@@ -63,3 +64,10 @@ def load_plugin(path: str | Path) -> None:
 def loaded_plugins() -> list[str]:
     """The plugin files that another process must load to know the same nodes."""
     return list(_plugins)
+
+
+def code_digest() -> str:
+    """Changes when the source of a plugin, or of any node type loaded so far, does."""
+    modules = {sys.modules[kind.__module__] for kind in REGISTRY.values()}
+    files = sorted({*_plugins, *filter(None, (getattr(module, "__file__", None) for module in modules))})
+    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()

@@ -19,6 +19,9 @@ def _say_compiling() -> None:
 on_compile: Callable[[], None] = _say_compiling
 """Called before the first compilation in this process."""
 
+compiling: list[object] = []
+"""The kernels being compiled right now, so that a watchdog can tell slow from stuck."""
+
 
 @functools.cache
 def _announce() -> None:
@@ -45,7 +48,11 @@ class Kernel(Generic[_P, _R]):
 
         def announce_and_compile(*signature: Any) -> Any:
             _announce()
-            return compile_afresh(*signature)
+            compiling.append(self)
+            try:
+                return compile_afresh(*signature)
+            finally:
+                compiling.pop()
 
         dispatcher._compiler.compile = announce_and_compile
         return dispatcher

@@ -8,6 +8,8 @@ from pathlib import Path  # noqa: E402
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
+from support.microphone import virtual_microphone  # noqa: E402
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -20,6 +22,12 @@ def corpora():
     if not folder.is_dir():
         pytest.skip(f"no corpora in {folder}; set SONANT_CORPORA")
     return folder
+
+
+@pytest.fixture
+def microphone():
+    with virtual_microphone() as virtual:
+        yield virtual
 
 
 @pytest.hookimpl(wrapper=True)

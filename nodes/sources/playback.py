@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator
@@ -71,7 +72,7 @@ class Player:
         """The whole stream. Short files share a packet; live sound never waits for one to fill."""
         if self._feed.microphone:
             messages = self._microphone()
-        elif hasattr(self._source, "sound") and not self._feed.clips:
+        elif hasattr(self._source, "sound"):
             messages = self.array(
                 self._source.sound(), self._rate, Item(self._source.type_name, source_rate=self._rate)
             )
@@ -128,12 +129,11 @@ class Player:
                 check_needs(self._feed.needs, item, 0)
             except SonantError as error:
                 raise SonantError(f"the microphone '{microphone.name}': {error}") from error
-            # Load the resampler's kernel before sound starts to queue.
-            Resampler(microphone.rate, self._rate).push(np.zeros(1, np.float32))
             stack.enter_context(microphone)
             tape = None
             if self._feed.save_audio:
                 tape = stack.enter_context(open_tape(Path(self._feed.save_audio), microphone.rate))
+            print(f"Listening to '{microphone.name}'. Ctrl-C stops.", file=sys.stderr, flush=True)
             yield item
             yield from self._play(item, microphone.rate, microphone.blocks(), [], tape)
 

@@ -50,6 +50,8 @@ def run(
 
 def _packets(plan: Plan, audio: Any, rate: int | None, tier: str | None) -> Iterator[list[Message]]:
     source = plan.source.node
+    if hasattr(source, "sound") and audio is not None:
+        raise SonantError(f"{plan.graph.origin}: it makes its own sound, so it takes no audio.")
     if isinstance(audio, str | Path):
         clips = tuple(enumerate(recording.clip for recording in read_inputs([audio], tier)))
         return Player(source, Feed(clips, needs=plan.needs)).packets()

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sonant import __version__
-from sonant.cli import evaluate, study, train
+from sonant.cli import evaluate, listing, run, study, train
 
 app = typer.Typer(
     name="sonant",
@@ -33,6 +33,11 @@ def _options(
     pass
 
 
+app.command()(run.run)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(study.study)
+app.command()(listing.check)
+app.command()(listing.graphs)
+app.command()(listing.nodes)
+app.command()(listing.devices)

@@ -13,7 +13,7 @@ def sealed(messages: Iterable[Message]) -> list[Message]:
     """A source's messages with their blocks made read-only, as they are off the wire."""
     listed = list(messages)
     for message in listed:
-        if isinstance(message, Data):
+        if isinstance(message, Data) and isinstance(message.block, np.ndarray):
             message.block.flags.writeable = False
     return listed
 

@@ -33,6 +33,8 @@ class Report(msgspec.Struct):
     """How many of them an interrupted run had finished."""
     seconds: float = 0.0
     """How far the current recording has come."""
+    stopped: bool = False
+    """Whether a recording was cut off by Ctrl-C or by the time allowed."""
     gaps: int = 0
     lost_s: float = 0.0
     problems: list[Problem] = []
@@ -43,6 +45,7 @@ class Report(msgspec.Struct):
             self.lost_s += message.lost
         elif isinstance(message, ItemEnd):
             self.items += 1
+            self.stopped |= message.stopped
             if message.error or message.warning:
                 self.problems.append(
                     Problem(item.name, message.error or message.warning, bool(message.error))

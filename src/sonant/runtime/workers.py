@@ -29,6 +29,7 @@ class Workers:
             raise SonantError("choose --jobs or --cluster, not both.")
         self.jobs, self.cluster = jobs, cluster
         self._executor: Any = None
+        self._unfinished = False
 
     @property
     def parallel(self) -> bool:
@@ -44,11 +45,11 @@ class Workers:
             self._executor = ProcessPoolExecutor(self.jobs, get_context("spawn"), _start_local_worker)
         return self
 
-    def __exit__(self, failure: object, *_: object) -> None:
+    def __exit__(self, *_: object) -> None:
         if self.cluster:
             self._executor.close()
         elif self._executor:
-            if failure:
+            if self._unfinished:
                 for process in list(self._executor._processes.values()):
                     process.kill()
             self._executor.shutdown(cancel_futures=True)
@@ -59,12 +60,15 @@ class Workers:
             return
         options = {"pure": False} if self.cluster else {}
         flying: deque[Any] = deque()
+        self._unfinished = True
         for job in jobs:
             flying.append(self._executor.submit(_call, _Task(function, job), **options))
             while len(flying) >= _AHEAD * self._width():
                 yield _result(flying.popleft())
         while flying:
-            yield _result(flying.popleft())
+            result = _result(flying.popleft())
+            self._unfinished = bool(flying)
+            yield result
 
     def _width(self) -> int:
         return max(2, sum(self._executor.nthreads().values())) if self.cluster else self.jobs

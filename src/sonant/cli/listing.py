@@ -1,0 +1,99 @@
+"""`sonant check`, `graphs`, `nodes` and `devices`."""
+
+from typing import Annotated
+
+import typer
+
+from sonant.cli import options
+
+
+def check(
+    graph: options.GraphName,
+    toml: Annotated[bool, typer.Option("--toml", help="Print the graph as a file to edit.")] = False,
+    settings: options.Settings = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Check a graph or a model, and show its nodes."""
+    import tomli_w
+
+    from sonant import graphs
+    from sonant.cli.console import print_table
+    from sonant.cli.reference import describe_spec
+    from sonant.graphs.graph import parse_settings
+    from sonant.nodes.sinks.cells import printable
+
+    plan = graphs.check(graphs.load(graph, parse_settings(settings or ())))
+    if toml:
+        print(tomli_w.dumps(plan.graph.to_table()), end="")
+        return
+    rows = [
+        [
+            step.name,
+            step.node.type_name,
+            ", ".join(step.inputs),
+            f"{step.delay_ms:g} ms",
+            describe_spec(step.spec),
+        ]
+        for step in plan.steps.values()
+    ]
+    print_table(
+        plan.graph.description, ["node", "type", "input", "look-ahead", "output"], rows, numbers=False
+    )
+    if plan.recogniser:
+        labels = getattr(plan.recogniser.spec, "labels", ())
+        print(printable(f"Labels: {', '.join(labels)}") if labels else "It needs training before it can run.")
+    print(f"{graph} is valid.")
+
+
+def graphs() -> None:
+    """List the built-in graphs and studies."""
+    from sonant.cli.console import print_table
+    from sonant.graphs.library import builtin_graphs, builtin_studies, bundled_models
+    from sonant.graphs.tables import read_toml
+
+    for title, paths in (("Graphs", builtin_graphs()), ("Studies", builtin_studies())):
+        trained = bundled_models() if title == "Graphs" else {}
+        rows = [
+            [name, read_toml(path)["description"] + " (with a trained model)" * (name in trained)]
+            for name, path in paths.items()
+        ]
+        print_table(title, [], rows, numbers=False)
+        print()
+    print("`sonant check NAME --toml` prints a graph for you to edit.")
+
+
+def nodes(
+    name: Annotated[str | None, typer.Argument(metavar="[TYPE]", help="Show this one in full.")] = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """List the node types, or describe one."""
+    from sonant.cli.console import print_table
+    from sonant.cli.reference import node_page, summary
+    from sonant.nodes.catalogue import node_type, node_types
+
+    if name:
+        print(node_page(node_type(name)))
+    else:
+        print_table("", [], [[name, summary(kind)] for name, kind in node_types().items()], numbers=False)
+
+
+def devices() -> None:
+    """List the microphones and other inputs."""
+    from sonant.cli.console import print_table
+    from sonant.nodes.sources.microphone import portaudio
+
+    library = portaudio()
+    rows = [
+        [
+            str(device["index"]),
+            device["name"] + " (default)" * (device["index"] == library.default.device[0]),
+            f"{device['default_samplerate']:g} Hz",
+            str(device["max_input_channels"]),
+        ]
+        for device in library.query_devices()
+        if device["max_input_channels"]
+    ]
+    if rows:
+        print_table("", ["number", "name", "rate", "channels"], rows, numbers=False)
+    else:
+        print("There is no input device. Connect a microphone, and check that this program may use it.")

@@ -1,0 +1,91 @@
+"""What the supervisor and its workers tell each other.
+
+Orders go down a worker's standard input, whose closing also tells it that the supervisor has gone. News
+comes back over one socket.
+"""
+
+import msgspec
+
+from sonant.nodes.sinks.logbook import Destination
+from sonant.nodes.sources.playback import Feed
+from sonant.protocol import Spec
+from sonant.runtime.delivery import Resume
+from sonant.runtime.report import Report
+from sonant.runtime.sockets import Network
+
+BEAT_S = 0.25
+STUCK_S = 30.0
+"""The longest that a node may spend on one packet, compiling aside."""
+
+
+class _Tagged(msgspec.Struct, tag=True):
+    pass
+
+
+class Edge(msgspec.Struct, frozen=True):
+    source: str
+    target: str
+
+
+class Setup(_Tagged):
+    worker: int
+    graph: bytes
+    origin: str
+    plugins: list[str]
+    nodes: dict[str, tuple[Spec, ...]]
+    """This worker's nodes, each with the specs of its inputs."""
+    edges: list[Edge]
+    """All of the graph's, in the order of each target's inputs. An edge is known by its place here."""
+    network: Network
+    news_address: str
+    tap_network: Network | None
+    live: bool
+    feed: Feed | None
+    log: tuple[str, Destination, Resume] | None
+
+
+class Go(_Tagged):
+    addresses: dict[int, str]
+
+
+class Stop(_Tagged):
+    """Stop the source, and let the rest drain."""
+
+
+class Quit(_Tagged):
+    """Exit now, discarding any unfinished file."""
+
+
+Order = Setup | Go | Stop | Quit
+
+
+class _News(_Tagged):
+    worker: int
+
+
+class Ready(_News):
+    addresses: dict[int, str]
+    taps: dict[str, str]
+
+
+class Beat(_News):
+    stuck: str
+    """A node that has been in one call for too long."""
+    items: int
+    seconds: float
+
+
+class Compiling(_News):
+    pass
+
+
+class Done(_News):
+    report: Report | None
+
+
+class Failed(_News):
+    reason: str
+    pipe_closed: bool = False
+
+
+News = Ready | Beat | Compiling | Done | Failed

@@ -1,0 +1,35 @@
+"""Runs a graph in this process."""
+
+from contextlib import ExitStack, closing
+
+from sonant.graphs.plan import build
+from sonant.nodes.sources.playback import Player
+from sonant.runtime.delivery import open_delivery
+from sonant.runtime.job import Job
+from sonant.runtime.pipeline import Pipeline
+from sonant.runtime.report import Report
+from sonant.runtime.taps import Tap
+from sonant.runtime.warm_up import warm_up
+
+
+def run_inline(job: Job) -> Report:
+    plan, live = job.plan, job.feed.live
+    if live:
+        for step in job.steps:
+            warm_up(build(plan.graph, step.name, step.input_specs))
+    pipeline = Pipeline(plan, [step.name for step in job.steps])
+    with ExitStack() as stack:
+        taps = {}
+        if network := stack.enter_context(job.tap_network()):
+            taps = {
+                step.name: stack.enter_context(closing(Tap(step, network, live=live))) for step in job.steps
+            }
+        stack.enter_context(job.watched(network, {name: tap.address for name, tap in taps.items()}))
+        delivery = stack.enter_context(open_delivery(plan.log.spec, job.destination, job.resume))
+        for packet in stack.enter_context(closing(Player(plan.source.node, job.feed, job.stop).packets())):
+            outputs = pipeline.push(packet)
+            delivery.write(outputs[plan.log.name])
+            for name, tap in taps.items():
+                tap.publish(outputs[name])
+            job.progress(delivery.report.items, delivery.report.seconds)
+    return delivery.report

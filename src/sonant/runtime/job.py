@@ -1,0 +1,51 @@
+"""What a run is asked to do, however it is then run."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sonant.graphs import Plan, Step
+from sonant.nodes.sinks.logbook import Destination
+from sonant.nodes.sources.playback import Feed
+from sonant.runtime.delivery import Resume
+from sonant.runtime.sockets import Network, private_network
+from sonant.runtime.taps import Taps, Watcher
+
+
+@dataclass(frozen=True)
+class Job:
+    plan: Plan
+    feed: Feed
+    destination: Destination
+    resume: Resume = field(default_factory=Resume)
+    watchers: Sequence[Watcher] = ()
+    tap_folder: Path | None = None
+    """A new folder in which other programs can find the taps."""
+    progress: Callable[[int, float], None] = lambda items, seconds: None
+    """Told how many items have ended, and how many seconds of the current one are done."""
+    stop: threading.Event = field(default_factory=threading.Event)
+    """Set it to stop the source, drain the graph and finish the output."""
+
+    @property
+    def tapped(self) -> bool:
+        return bool(self.watchers or self.tap_folder)
+
+    @property
+    def steps(self) -> list[Step]:
+        """A node that feeds no log runs only when something may be watching it."""
+        return self.plan.feeding(self.plan.steps if self.tapped else [self.plan.log.name])
+
+    @contextmanager
+    def watched(self, network: Network | None, addresses: dict[str, str]) -> Iterator[None]:
+        with ExitStack() as stack:
+            if network:
+                taps = Taps(self.plan, network, addresses)
+                taps.write_index()
+                for watcher in self.watchers:
+                    stack.enter_context(watcher(taps))
+            yield
+
+    def tap_network(self) -> AbstractContextManager[Network | None]:
+        return private_network(self.tap_folder) if self.tapped else nullcontext()

@@ -1,0 +1,44 @@
+"""Starts a job in the way asked for, picking up where an interrupted run left off."""
+
+import glob
+import math
+from dataclasses import replace
+
+import msgspec
+
+from sonant.nodes.sinks.atomic import partial_path
+from sonant.runtime.delivery import Resume
+from sonant.runtime.inline import run_inline
+from sonant.runtime.job import Job
+from sonant.runtime.journal import clip_keys, journal_path, open_journal
+from sonant.runtime.report import Report
+from sonant.runtime.shards import run_shards
+from sonant.runtime.supervisor import run_processes
+from sonant.runtime.workers import Workers
+
+
+def launch(job: Job, *, inline: bool = False, workers: Workers | None = None) -> Report:
+    """Run a job as node processes, in this process, or as shards on workers that have not been entered yet."""
+    job.plan.require_trained()
+    job = _resumed(replace(job, feed=msgspec.structs.replace(job.feed, needs=job.plan.needs)))
+    if workers and workers.parallel:
+        return run_shards(job, workers)
+    return run_inline(job) if inline else run_processes(job)
+
+
+def _resumed(job: Job) -> Job:
+    feed, file = job.feed, job.destination.file
+    if file is None or len(feed.clips) < 2 or feed.live or feed.duration < math.inf:
+        return job
+    keys = clip_keys(job.plan.graph, [clip for _, clip in feed.clips])
+    finished: set[str] = set()
+    if journal_path(file).exists():
+        with open_journal(file) as journal:
+            finished = journal.finished
+            # No other run holds the journal, so any unfinished file was left by one that was killed.
+            before, _, after = partial_path(file, "*").name.rpartition("*")
+            for stale in file.resolve().parent.glob(f"{glob.escape(before)}*{glob.escape(after)}"):
+                stale.unlink()
+    skipped = tuple(index for index, key in enumerate(keys) if key in finished)
+    clips = tuple(numbered for numbered, key in zip(feed.clips, keys, strict=True) if key not in finished)
+    return replace(job, feed=msgspec.structs.replace(feed, clips=clips), resume=Resume(tuple(keys), skipped))
