@@ -1,0 +1,137 @@
+"""Phone recognition with a network that scores the states."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from sonant.nodes.kernel import kernel
+from sonant.nodes.recognisers.base import Learnt
+from sonant.nodes.recognisers.chains import Chains, even_states
+from sonant.nodes.recognisers.network import Layers, Network, passes
+from sonant.nodes.recognisers.phones import STATES, PhoneRecogniser, Utterance
+from sonant.nodes.recognisers.stored import stored_floats
+from sonant.nodes.recognisers.vectors import Scaler
+from sonant.protocol import Array, Count, TrackSpec, node
+
+_Reach = Annotated[float, msgspec.Meta(ge=0, le=500)]
+
+# Where the pooled stretches of context end, as shares of the reach: finely near the row, coarsely far from it.
+_EDGES_BEFORE = (1, 0.75, 0.5, 0.3, 0.2, 0.06)
+_EDGES_AFTER = (0.1, 0.3, 0.5, 0.7, 1)
+# In natural log units of energy: 52 dB.
+_DEPTH = 12.0
+_NOISE = 0.3
+_PRIOR_SHARE = 0.5
+_FEWEST_EXAMPLES = 50_000
+_SCALED_ON = 20_000
+
+
+@node("phone-mlp")
+class PhoneMlp(PhoneRecogniser):
+    """Recognise phones in running speech: a hybrid of network and HMM (Bourlard and Morgan 1994).
+
+    A multilayer perceptron hears each row in its context and scores three states of every phone. It takes any
+    track, but is made for `fbank`, whose columns it measures against the loudest row of the context. The
+    recording's level then does not matter, and nothing has to settle at the start of a stream.
+
+    With no spans given, a Viterbi decoder runs over a loop of all phones, joined by a bigram from the training
+    labels. A phone comes out `after_ms + lag_ms` after its end, and its confidence is its mean probability.
+    Given spans, it makes one decision for each, from the span's rows and the phones before it.
+
+    Unlabelled stretches of 100 ms or more are learnt as `sil`. If the corpus has no such label, they are
+    learnt as a pause, which is left unlabelled in the output too.
+    """
+
+    overcount = 2.0
+
+    before_ms: _Reach = 160
+    """Context before a row."""
+    after_ms: _Reach = 100
+    """Context after a row. It adds to the delay."""
+    hidden: Layers = (256, 256)
+    """Rectified linear units in each hidden layer."""
+    passes: Count = 2
+    """Times that training goes through the rows. A few minutes of speech or less get more."""
+
+    def reach(self, track: TrackSpec) -> tuple[int, int]:
+        return max(1, track.rows(self.before_ms)), max(1, track.rows(self.after_ms))
+
+    def learn_states(self, utterances: Sequence[Utterance], phones: int) -> Learnt:
+        before, after = self.reach(self.track)
+        padded = [np.pad(utterance.rows, ((before, after), (0, 0)), "edge") for utterance in utterances]
+        offsets = np.cumsum([0, *map(len, padded)])
+        stretches = [
+            (at, *each) for at, one in zip(offsets, utterances, strict=False) for each in one.stretches
+        ]
+        starts = np.concatenate([np.arange(at + start, at + stop) for at, start, stop, _ in stretches])
+        states = np.concatenate(
+            [STATES * phone + even_states(stop - start, STATES) for _, start, stop, phone in stretches]
+        )
+        rows = np.concatenate(padded, dtype=np.float32)
+        scaler = Scaler.fit(self._contexts(rows, starts[:: math.ceil(len(starts) / _SCALED_ON)].copy()))
+        count = max(self.passes, min(200, math.ceil(_FEWEST_EXAMPLES / len(states))))
+        lessons = passes(
+            lambda chosen: scaler(self._contexts(rows, starts[chosen])), states, count, noise=_NOISE
+        )
+        network = Network.fit(lessons, phones * STATES, hidden=self.hidden, rate=2e-3)
+
+        occupancy = np.bincount(states, minlength=phones * STATES) + 1
+        visits = np.bincount([phone for *_, phone in stretches], minlength=phones) + 1
+        chains = Chains(np.clip(1 - visits[:, None] / occupancy.reshape(phones, STATES), 0.1, 0.95))
+        return scaler.store() | network.store() | chains.store() | {"priors": occupancy / occupancy.sum()}
+
+    def adopt_states(self, learnt: Learnt, phones: int) -> None:
+        width = (len(self._edges()) - 1) * len(self.track.columns)
+        self._scaler = Scaler.restore(learnt, width)
+        self._network = Network.restore(learnt, width, phones * STATES)
+        # Dividing by the whole prior, as theory asks, makes too much of rare states' noisy estimates.
+        self._bias = -_PRIOR_SHARE * np.log(
+            stored_floats(learnt, "priors", phones * STATES, within=(1e-30, 1))
+        )
+
+    def score(self, rows: Array) -> Array:
+        starts = np.arange(len(rows) - sum(self.reach(self.track)))
+        scores: Array = self._network.streamed(self._scaler(self._contexts(rows, starts))) + self._bias
+        return scores
+
+    def _edges(self) -> Array:
+        """Of the pooled stretches, in rows from the start of the context."""
+        before, after = self.reach(self.track)
+        early = [before - round(share * before) for share in _EDGES_BEFORE]
+        late = [before + 1 + round(share * after) for share in _EDGES_AFTER]
+        return np.array(sorted({*early, before, before + 1, *late}))
+
+    def _contexts(self, rows: Array, starts: Array) -> Array:
+        bands = np.array([column.startswith("fbank") for column in self.track.columns])
+        return _pool(np.require(rows, np.float32, ["C", "W"]), starts, self._edges(), bands)
+
+
+@kernel
+def _pool(rows: Array, starts: Array, edges: Array, bands: Array) -> Array:
+    """For each context, the mean row between each pair of edges. Bands are taken from the loudest row's mean."""
+    width = len(bands)
+    pooled = np.zeros((len(starts), (len(edges) - 1) * width), np.float32)
+    shifts, floors = np.zeros(width, np.float32), np.empty(width, np.float32)
+    count = 0
+    for column in range(width):
+        floors[column] = -_DEPTH if bands[column] else -np.inf
+        count += bands[column]
+    for at in range(len(starts)):
+        loudest = -np.inf
+        for row in range(starts[at], starts[at] + edges[-1]):
+            total = 0.0
+            for column in range(width):
+                total += rows[row, column] if bands[column] else 0
+            loudest = max(loudest, total)
+        for column in range(width):
+            shifts[column] = loudest / count if bands[column] else 0
+        for part in range(len(edges) - 1):
+            means, share = pooled[at, part * width :], np.float32(1 / (edges[part + 1] - edges[part]))
+            for row in range(starts[at] + edges[part], starts[at] + edges[part + 1]):
+                for column in range(width):
+                    value = rows[row, column] - shifts[column]
+                    means[column] += share * (floors[column] if value < floors[column] else value)
+    return pooled
