@@ -1,34 +1,98 @@
 """Pitch."""
 
+import math
+
 import numpy as np
 
-from sonant.protocol import Array, FramesSpec, Node, TrackSpec, node
+from sonant.nodes.voice.contour import AHEAD, Contour
+from sonant.nodes.voice.periodicity import CANDIDATES, EVIDENCE, RATE, REACH, STEP, Periodicity
+from sonant.nodes.voice.resampling import ResampledStream, Resampler
+from sonant.nodes.voice.scorer import Scorer, probability, stored_layers
+from sonant.protocol import Array, FramesSpec, Item, Node, Share, SonantError, TrackSpec, node
+
+CUTOFF_HZ = 3000
+_STEP_MS = 1000 * STEP / RATE
+_REACH_MS = 1000 * REACH / RATE + 1 + AHEAD * _STEP_MS
+
+
+def between_steps(steps: Array, places: Array, shares: Array) -> Array:
+    """Rows of F0, voicing and confidence at `shares` of the way from steps `places` to the next."""
+    early, late = steps[places], steps[places + (shares > 0)]
+    rows = early + shares[:, None] * (late - early)
+    # Across a jump, a mean would be a pitch that neither step heard.
+    jumps = np.abs(late[:, 0] - early[:, 0]) > 0.15 * early[:, 0]
+    nearer = np.where(shares * late[:, 1] > (1 - shares) * early[:, 1], late[:, 0], early[:, 0])
+    rows[:, 0] = np.where(jumps, nearer, rows[:, 0])
+    return np.asarray(rows, np.float32)
 
 
 @node("pitch")
 class Pitch(Node):
-    """Track F0 from 60 to 1000 Hz.
+    """Track F0 from 60 to 1000 Hz, with nothing to set for the voice or the recording level.
 
-    Columns: `f0` in Hz, empty where there is no voice; `voicing` and `f0_confidence`, from 0 to 1.
+    Every 10 ms, normalised cross-correlation in two bands offers five periods (Talkin 1995). A small network
+    scores each, a Viterbi search picks a path through them, and a second network judges from that path
+    whether there is voice. Both were trained on synthetic speech alone.
+
+    The node rejoins its frames into sound, so their length does not change the result. It needs sound up to
+    40 ms past a row, or 50 ms if the hop is no multiple of 10 ms, as rows then lie between its own steps.
+
+    Columns: `f0` in Hz, empty where there is no voice; `voicing`, the probability of voice; and
+    `f0_confidence`, the probability that there is voice and that `f0` is within 10% of its pitch.
     """
 
+    threshold: Share = 0.5
+    """The `f0_confidence` from which `f0` is given."""
+
     def configure(self, frames: FramesSpec) -> TrackSpec:
-        self._rate, self._taper = frames.rate, np.hanning(frames.window + 2)[1:-1]
-        self._lags = np.arange(frames.rate // 1000, min(frames.rate // 60, frames.window // 2))
-        self._bias = self._correlate(self._taper[None])
+        if frames.hop > frames.window:
+            raise SonantError("its frames leave gaps. Make window_ms at least as long as hop_ms.")
+        self._frames = frames
+        self._resampler = Resampler(frames.rate, RATE, CUTOFF_HZ)
+        on_steps = frames.hop * RATE % (frames.rate * STEP) == 0
+        beyond = _REACH_MS + (0 if on_steps else _STEP_MS) - 1000 * ((frames.window - 1) // 2) / frames.rate
+        self.lookahead_ms = max(0, math.ceil(beyond / frames.hop_ms)) * frames.hop_ms
         return frames.track("f0", "voicing", "f0_confidence")
 
-    def _correlate(self, signals: Array) -> Array:
-        lags = np.fft.irfft(np.abs(np.fft.rfft(signals, 2 * signals.shape[1])) ** 2)
-        return lags[:, : signals.shape[1] // 2 + 2] / (lags[:, :1] + 1e-20)
+    def start(self, item: Item) -> None:
+        self._stream = ResampledStream(self._resampler)
+        self._periodicity, self._contour = Periodicity(), Contour()
+        self._score_periods = Scorer(stored_layers("periods"))
+        self._score_voicing = Scorer(stored_layers("voicing"))
+        self._steps = np.empty((0, 3), np.float32)
+        self._first_step = self._seen = self._given = 0
+        self._last = np.zeros(1, np.float32)
 
     def process(self, frames: Array) -> Array:
-        signals = frames.astype(np.float64)
-        curve = self._correlate((signals - signals.mean(axis=1, keepdims=True)) * self._taper) / self._bias
-        left, middle, right = (curve[:, self._lags + step] for step in (-1, 0, 1))
-        peaks = np.where((middle > left) & (middle >= right), middle, 0)
-        best = np.arange(len(frames)), np.argmax(np.minimum(peaks, 1) - 0.04 * np.log2(self._lags), axis=1)
-        shift = 0.5 * (left - right)[best] / np.minimum((left - 2 * middle + right)[best], -1e-9)
-        strength = np.clip(peaks[best], 0, 1)
-        f0 = np.where(strength > 0.5, self._rate / (self._lags[best[1]] + np.clip(shift, -1, 1)), np.nan)
-        return np.stack([f0, strength, strength], axis=1).astype(np.float32)
+        if not len(frames):
+            return self._steps[:0]
+        fresh = frames[:, -self._frames.hop :]
+        if self._seen:
+            samples = fresh.ravel()
+        else:
+            samples = np.concatenate([frames[0, self._frames.window // 2 :], fresh[1:].ravel()])
+        self._seen += len(frames)
+        self._last = samples[-1:].copy()
+        return self._track(samples)
+
+    def finish(self) -> Array:
+        return self._track(np.repeat(self._last, self._frames.samples(_REACH_MS + 2 * _STEP_MS)))
+
+    def _track(self, samples: Array) -> Array:
+        evidence, levels = self._periodicity.push(self._stream.push(samples))
+        logits = self._score_periods(evidence.reshape(-1, EVIDENCE)).reshape(-1, CANDIDATES)
+        f0, cues = self._contour.push(evidence, levels, logits)
+        beliefs = probability(self._score_voicing(cues))
+        beliefs[:, 1] *= beliefs[:, 0]
+        steps = np.concatenate([self._steps, np.column_stack([f0, beliefs])])
+
+        # Row `i` lies `i * stride / unit` steps along. Whole numbers keep that exact.
+        stride, unit = self._frames.hop * RATE, self._frames.rate * STEP
+        ready = max(self._given, min(self._seen, (self._first_step + len(steps) - 1) * unit // stride + 1))
+        places, remainders = np.divmod(np.arange(self._given, ready) * stride, unit)
+        rows = between_steps(steps, places - self._first_step, remainders / unit)
+        rows[rows[:, 2] < self.threshold, 0] = np.nan
+
+        spent = min(len(steps), ready * stride // unit - self._first_step)
+        self._steps, self._first_step, self._given = steps[spent:], self._first_step + spent, ready
+        return rows
