@@ -1,0 +1,77 @@
+"""Vowels as other microphones and voices would give them, and periodic sounds that are no vowel.
+
+They are made from envelopes, not audio, so a recogniser can afford fresh ones for every step of training.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from sonant.nodes.recognisers.nuclei import OCTAVES, Nuclei, read_at
+from sonant.nodes.voice.envelope import FREQUENCIES, STEP_HZ
+from sonant.protocol import Array
+
+HIGHEST_F0 = 700
+TILT_DB, BASS_DB, COLOUR_DB, RIPPLE_DB = 4.5, 8, 4, 1.5
+F0_SPREAD, SIZE_SPREAD = 0.12, 0.04
+
+_ORDERS = np.arange(1, 17)[:, None]
+_WAVES = np.cos(np.pi * _ORDERS * np.log1p(FREQUENCIES / 300) / np.log1p(4000 / 300))
+_BASS = 1 / (1 + (FREQUENCIES / 350) ** 3)
+
+
+def recoloured(nuclei: Nuclei, random: Generator, depth: float) -> Nuclei:
+    """Each through a random frequency response: a tilt, a bass shelf, broad humps and a room's ripple.
+
+    At a `depth` of 1 they range from a murmur into a close microphone to a shout at a telephone.
+    """
+    shapes = np.vstack(
+        [TILT_DB * OCTAVES, BASS_DB * _BASS, np.maximum(COLOUR_DB / _ORDERS, RIPPLE_DB) * _WAVES]
+    )
+    responses = random.standard_normal((len(nuclei.f0), len(shapes))) @ shapes - BASS_DB / 2 * _BASS
+    return nuclei._replace(envelopes=nuclei.envelopes + (depth * responses[:, None]).astype(np.float32))
+
+
+def revoiced(nuclei: Nuclei, random: Generator, raised: float) -> Nuclei:
+    """Each from a speaker of slightly different size and pitch, and a `raised` share from far higher pitches.
+
+    A raised voice shows its envelope only at its own harmonics. From a woman's or child's pitch it may also
+    be a younger child, whose formants are higher.
+    """
+    count = len(nuclei.f0)
+    high = random.random(count) < raised
+    rise = np.log(np.maximum(HIGHEST_F0 / nuclei.f0, 1)) * random.triangular(0, 0, 1, count)
+    f0 = (nuclei.f0 * np.exp(np.where(high, rise, random.normal(0, F0_SPREAD, count)))).astype(np.float32)
+    younger = np.where(high & (nuclei.f0 > 180), random.uniform(0, 0.15, count), 0)
+    step = STEP_HZ * np.exp(younger + random.normal(0, SIZE_SPREAD, count)).astype(np.float32)[:, None]
+    envelopes = read_at(nuclei.envelopes, FREQUENCIES / step)
+    if high.any():
+        harmonics = np.outer(f0[high], np.arange(1, len(FREQUENCIES) + 1))
+        envelopes[high] = _joined_up(read_at(nuclei.envelopes[high], harmonics / step[high]), f0[high])
+    return nuclei._replace(envelopes=envelopes, f0=f0)
+
+
+def _joined_up(partials: Array, f0: Array) -> Array:
+    """The envelope that the `envelope` node would draw through these partials."""
+    last = np.floor(FREQUENCIES[-1] / f0)[:, None]
+    return read_at(partials, np.minimum(FREQUENCIES / f0[:, None], last) - 1)
+
+
+def machine_sounds(count: int, random: Generator) -> Nuclei:
+    """Tones, pairs of tones, and sawtooth, square and triangle waves, each over a floor of noise."""
+    f0 = np.exp(random.uniform(np.log(60), np.log(1000), count)).astype(np.float32)
+    number = np.arange(1, len(FREQUENCIES) + 1)
+    kind = random.integers(6, size=(count, 1))
+
+    def tone() -> Array:
+        # A pitch tracker may take a tone for any harmonic of a lower note.
+        anywhere = np.ceil(random.random(count) * np.floor(FREQUENCIES[-1] / f0))
+        return np.where(number == np.where(random.random(count) < 0.6, 1, anywhere)[:, None], 1.0, 0)
+
+    power = np.select(
+        [kind < 3, kind == 3], [tone(), tone() + tone()], number ** -random.uniform(0, 4.5, (count, 1))
+    )
+    power[(kind == 5) & (number % 2 == 0)] = 0
+    floor = 10 ** -random.uniform(2.5, 9, (count, 1)) * number ** -random.uniform(0, 1.5, (count, 1))
+    partials = 10 * np.log10(power + floor, dtype=np.float32)
+    ones = np.ones(count, np.float32)
+    return Nuclei(_joined_up(partials[:, None], f0), f0, ones, ones)
