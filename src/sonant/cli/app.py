@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sonant import __version__
-from sonant.cli import evaluate, listing, run, study, train
+from sonant.cli import demo, evaluate, listing, run, study, train
 
 app = typer.Typer(
     name="sonant",
@@ -33,6 +33,7 @@ def _options(
     pass
 
 
+app.command()(demo.demo)
 app.command()(run.run)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
