@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sonant import __version__
-from sonant.cli import demo, evaluate, listing, run, study, train
+from sonant.cli import demo, evaluate, listing, measure, run, study, train
 
 app = typer.Typer(
     name="sonant",
@@ -38,6 +38,7 @@ app.command()(run.run)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(study.study)
+app.command()(measure.measure)
 app.command()(listing.check)
 app.command()(listing.graphs)
 app.command()(listing.nodes)

@@ -1,0 +1,1 @@
+"""The phonetician's table: a row for each vowel of a corpus."""

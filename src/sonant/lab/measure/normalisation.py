@@ -1,0 +1,55 @@
+"""Speaker normalisation of F1 to F3."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sonant.lab.measure.table import Table, groups
+from sonant.lab.measure.tokens import Token
+from sonant.protocol import SonantError, suggest
+
+METHODS = {
+    "lobanov": "z-scores by speaker and formant (Lobanov 1971)",
+    "nearey": "log frequencies less the speaker's mean log of F1 to F3 (Nearey 1978)",
+}
+LEAST_VOWELS = 3
+_FORMANTS = ("f1", "f2", "f3")
+
+
+def check_methods(methods: Sequence[str], tokens: Sequence[Token]) -> None:
+    for method in methods:
+        if method not in METHODS:
+            raise SonantError(f"there is no normalisation '{method}'. {suggest(method, METHODS)}")
+    nameless = {token.file for token in tokens if not token.speaker}
+    if methods and len(nameless) > 1:
+        raise SonantError(
+            f"--normalise works by speaker, and {min(nameless)} has none. Give a speaker column, a subfolder "
+            "for each speaker, or --speaker with 'file', 'folder' or a pattern."
+        )
+
+
+def normalise(table: Table, method: str) -> list[str]:
+    """Add the method's columns. Returns the speakers with too few different vowels to be normalised.
+
+    A speaker's statistics are taken at the middle point and serve all points, so trajectories keep their shape.
+    """
+    hertz = np.array(
+        [[table[table.name(name, point)] for name in _FORMANTS] for point in table.points], float
+    )
+    values = np.log(hertz) if method == "nearey" else hertz
+    middle, scaled, lacking = values[table.points.index(table.middle)], np.full_like(values, np.nan), []
+    for places in groups(table["speaker"]):
+        known = np.isfinite(middle[:, places])
+        if min(len(set(table["label"][places][row])) for row in known) < LEAST_VOWELS:
+            lacking.append(table["speaker"][places[0]])
+            continue
+        centre = np.nanmean(middle[:, places], axis=1, keepdims=True)
+        if method == "nearey":
+            scaled[..., places] = values[..., places] - centre.mean()
+        else:
+            deviation = np.nanstd(middle[:, places], axis=1, keepdims=True, ddof=1)
+            scaled[..., places] = (values[..., places] - centre) / np.where(deviation > 0, deviation, np.nan)
+    for point, at_point in zip(table.points, scaled.round(4).astype(np.float32), strict=True):
+        for name, column in zip(_FORMANTS, at_point, strict=True):
+            table.columns[f"{table.name(name, point)}_{method}"] = column
+    return lacking
