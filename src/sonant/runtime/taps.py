@@ -32,6 +32,7 @@ class Tap:
             "node": step.name,
             "spec": msgspec.to_builtins(step.spec),
             "file": "",
+            "item": 0,
             "offset": 0.0,
             "gaps": 0,
         }
@@ -46,7 +47,7 @@ class Tap:
             self._seq += 1
         for message in messages:
             if isinstance(message, Item):
-                self._about |= {"file": message.name, "offset": message.offset}
+                self._about |= {"file": message.name, "item": message.index, "offset": message.offset}
             elif isinstance(message, Gap):
                 self._about |= {"offset": message.offset, "gaps": self._about["gaps"] + 1}
 
