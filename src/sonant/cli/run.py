@@ -33,6 +33,12 @@ def run(
     inline: Annotated[bool, typer.Option("--inline", help="Run every node in this one process.")] = False,
     jobs: options.Jobs = 1,
     cluster: options.Cluster = None,
+    web: Annotated[
+        int | None,
+        typer.Option(
+            metavar="PORT", min=0, max=65535, help="Show the live page on this port. Files play in real time."
+        ),
+    ] = None,
     save_audio: Annotated[
         Path | None, typer.Option(metavar="FILE.wav", help="Keep what the microphone heard.")
     ] = None,
@@ -60,7 +66,7 @@ def run(
         clips=tuple(enumerate(recording.clip for recording in recordings)),
         microphone=mic,
         device=device,
-        realtime=realtime,
+        realtime=realtime or (web is not None and not mic),
         duration=math.inf if duration is None else duration,
         save_audio=str(save_audio) if save_audio else None,
     )
@@ -68,4 +74,4 @@ def run(
     job = Job(plan, feed, destination, tap_folder=taps)
     workers = Workers(jobs, cluster)
     check_run(job, workers, recordings, [graph, *map(str, [*(inputs or ()), *(plugins or ())])])
-    carry_out(job, workers, inline=inline)
+    carry_out(job, workers, inline=inline, port=web)

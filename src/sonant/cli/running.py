@@ -11,6 +11,7 @@ from pathlib import Path
 import typer
 
 from sonant.cli.console import complain, list_problems, progress_bars
+from sonant.cli.displays import displayed
 from sonant.corpus import Recording
 from sonant.nodes.sinks.atomic import check_output
 from sonant.nodes.sinks.logbook import check_destination, safety_path
@@ -52,14 +53,17 @@ def check_run(job: Job, workers: Workers, recordings: Sequence[Recording], named
             raise SonantError(f"{tape}: it exists, and a recording cannot be made again. Choose a new name.")
 
 
-def carry_out(job: Job, workers: Workers, *, inline: bool) -> None:
+def carry_out(job: Job, workers: Workers, *, inline: bool, port: int | None = None) -> None:
     feed, file = job.feed, job.destination.file
     try:
         with (
             _stopping_on_signal(job.stop),
+            displayed(job, port) as shown,
             progress_bars(shown=not feed.live and (file is not None or not sys.stdout.isatty())) as progress,
         ):
-            report = launch(replace(job, progress=_progress(feed, progress)), inline=inline, workers=workers)
+            report = launch(
+                replace(shown, progress=_progress(feed, progress)), inline=inline, workers=workers
+            )
     except SonantError as error:
         if file and (copy := safety_path(file, job.destination.token)).exists():
             raise SonantError(f"{error} The rows so far are in {copy}.") from error

@@ -1,0 +1,54 @@
+"""Keeps the voice on this machine: only the page itself, at a loopback address, is answered."""
+
+import errno
+import socket
+
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from sonant.protocol import SonantError
+
+LOOPBACK = "127.0.0.1"
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        cause = "another program is using it" if error.errno == errno.EADDRINUSE else "it cannot be opened"
+        raise SonantError(
+            f"port {port}: {cause}. Give --web another number, or 0 for any free port."
+        ) from error
+
+
+def only_own_page(port: int) -> Middleware:
+    """A foreign Host is a name rebound to this machine. A foreign Origin is another site's script."""
+    names = (LOOPBACK, "localhost")
+    hosts = {f"{name}:{port}" for name in names} | set(names if port == 80 else ())
+
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        host = request.headers.get("Host", "").lower()
+        if host not in hosts or any(
+            each != f"http://{host}" for each in request.headers.getall("Origin", ())
+        ):
+            raise web.HTTPForbidden(text=f"Sonant answers only its own page, at http://{LOOPBACK}:{port}/")
+        return await handler(request)
+
+    return check
+
+
+async def add_safety_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)

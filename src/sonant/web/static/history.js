@@ -1,0 +1,58 @@
+// The last few seconds of the run, and the voice's place on the chart.
+
+export const KEPT_S = 6;
+
+const SMOOTH_ROWS = 5;
+const STEADY_ROWS = 3;
+// A step of this share from the recent median is a mistracked formant until further rows bear it out.
+const JUMP = 0.2;
+const STALE_S = 0.3;
+
+export function median(values) {
+  return values.toSorted((a, b) => a - b)[values.length >> 1];
+}
+
+export class History {
+  time = 0;
+  paused = true;
+  /** {time, f0}, with a null F0 where there is no voice. */
+  pitch = [];
+  /** {time, formants, reliable, place}. `place` is smoothed [F1, F2], or null if the row cannot be trusted. */
+  voice = [];
+  decisions = [];
+  #run = [];
+
+  /** Returns the new rows of `voice`. */
+  add(update) {
+    this.time = update.time;
+    this.paused = false;
+    for (const [time, f0] of update.pitch) this.pitch.push({ time, f0 });
+    const rows = update.formants.map(([time, reliable, ...formants]) => ({
+      time,
+      formants,
+      reliable,
+      place: this.#place(reliable, formants),
+    }));
+    for (const row of rows) this.voice.push(row);
+    const known = this.decisions.at(-1)?.number ?? 0;
+    this.decisions = [...this.decisions, ...update.decisions.filter(({ number }) => number > known)].slice(-200);
+    for (const track of [this.pitch, this.voice]) {
+      while (track[0]?.time < this.time - KEPT_S) track.shift();
+    }
+    return rows;
+  }
+
+  /** A track's last row, unless that is too old to stand for the present. */
+  latest(track) {
+    const row = track.at(-1);
+    return !this.paused && row?.time > this.time - STALE_S ? row : undefined;
+  }
+
+  #place(reliable, formants) {
+    this.#run = reliable ? [...this.#run, formants].slice(-SMOOTH_ROWS) : [];
+    if (this.#run.length < STEADY_ROWS) return null;
+    const place = [0, 1].map((n) => median(this.#run.map((row) => row[n])));
+    const agreeing = this.#run.filter((row) => place.every((hertz, n) => Math.abs(Math.log(row[n] / hertz)) < JUMP));
+    return agreeing.length >= STEADY_ROWS ? place : null;
+  }
+}
