@@ -1,5 +1,6 @@
 """Time-aligned labels: TextGrids, TIMIT's `.phn` and `.wrd`, and `.lab`."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from sonant.corpus.manifest import read_text
 from sonant.corpus.recording import tidy
+from sonant.corpus.textgrid import interval_tiers
 from sonant.nodes.sources.files import AudioFile
 from sonant.protocol import SonantError, suggest
 
@@ -58,20 +60,19 @@ def choose_tier(tiers: Tiers, name: str | None) -> str:
 
 
 def _read_textgrid(path: Path) -> Tiers:
-    from praatio import textgrid
-
+    tiers: dict[str, list[Interval]] = {}
     try:
-        grid = textgrid.openTextgrid(str(path), False, reportingMode="silence", duplicateNamesMode="rename")
-    except UnicodeError as error:
-        raise SonantError(f"{path.name} is neither UTF-8 nor UTF-16. Save it again from Praat.") from error
-    except Exception as error:
-        reason = " ".join(str(error).split())[:200]
-        raise SonantError(f"{path.name} cannot be read as a TextGrid ({reason}).") from error
-    return {
-        tidy(tier.name): [Interval(max(0.0, start), end, tidy(label)) for start, end, label in tier.entries]
-        for tier in grid.tiers
-        if isinstance(tier, textgrid.IntervalTier)
-    }
+        for name, entries in interval_tiers(path.read_bytes()):
+            names = (tidy(name) + f"_{number}" * (number > 1) for number in itertools.count(1))
+            intervals = (Interval(max(0.0, start), end, tidy(label)) for start, end, label in entries)
+            tiers[next(each for each in names if each not in tiers)] = sorted(
+                each for each in intervals if each.label and each.start < each.end < math.inf
+            )
+    except OSError as error:
+        raise SonantError(f"{path.name}: {error.strerror}.") from error
+    except SonantError as error:
+        raise SonantError(f"{path.name}: {error}") from error
+    return tiers
 
 
 def _read_lab(path: Path) -> list[Interval]:
