@@ -85,7 +85,7 @@ def build(graph: Graph, name: str, input_specs: tuple[Spec, ...]) -> Step:
     entry = graph.nodes[name]
     with blame(graph.origin, name):
         kind = node_type(entry.type)
-        node = typed(entry.parameters, kind, noun="parameter")
+        node = typed(entry.parameters, kind, noun="parameter", beside=("input", "process"))
         _check_kinds(kind, entry, input_specs)
         _check_grids(entry, input_specs)
         try:

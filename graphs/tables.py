@@ -3,7 +3,7 @@
 import math
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,14 +33,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise SonantError(f"{path}: it is not valid TOML: {error}.") from error
 
 
-def typed(table: Any, kind: type[_T], *, noun: str = "key") -> _T:
-    """A table as a struct or dataclass. An unknown name is answered with the nearest valid one."""
+def typed(table: Any, kind: type[_T], *, noun: str = "key", beside: Sequence[str] = ()) -> _T:
+    """A table as a struct or dataclass. An unknown name is answered with the nearest field or name `beside`."""
     if not isinstance(table, Mapping):
         raise SonantError(f"expected a table, but found {table!r}.")
     names = [field.name for field in msgspec.inspect.type_info(kind).fields]  # type: ignore[attr-defined]
     for name, value in table.items():
         if name not in names:
-            raise SonantError(f"there is no {noun} '{name}'. {suggest(name, names)}")
+            raise SonantError(f"there is no {noun} '{name}'. {suggest(name, [*names, *beside])}")
         if isinstance(value, float) and not math.isfinite(value):
             raise SonantError(f"{noun} '{name}' must be a finite number.")
     try:

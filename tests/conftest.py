@@ -8,6 +8,7 @@ from pathlib import Path  # noqa: E402
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
+from support.corpus import write_corpus  # noqa: E402
 from support.microphone import virtual_microphone  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -22,6 +23,12 @@ def corpora():
     if not folder.is_dir():
         pytest.skip(f"no corpora in {folder}; set SONANT_CORPORA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def manifest(tmp_path_factory):
+    """Three synthetic vowels, three times each, from three speakers."""
+    return write_corpus(tmp_path_factory.mktemp("corpus"))
 
 
 @pytest.fixture
