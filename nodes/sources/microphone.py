@@ -14,8 +14,8 @@ from sonant.protocol import Array, SonantError
 BACKLOG_S = 5.0
 """Sound held for a graph that has fallen behind. Past this it is dropped, as a counted gap."""
 STALL_S = 5.0
+BLOCK_S = 0.005
 
-_BLOCK_S = 0.005
 _POLL_S = 0.1
 
 
@@ -34,8 +34,9 @@ def portaudio() -> Any:
 class Microphone:
     """An input device, opened at its own rate. Use it as a context manager and iterate over `blocks()`."""
 
-    def __init__(self, device: str | None = None, channel: int = 0) -> None:
+    def __init__(self, device: str | None = None, channel: int = 0, block_s: float = BLOCK_S) -> None:
         self._library = portaudio()
+        self._block_s = block_s
         self._device = int(device) if device and device.isdecimal() else device
         try:
             facts = self._library.query_devices(self._device, "input")
@@ -53,7 +54,7 @@ class Microphone:
         # A default device may claim 32 channels.
         self._channels = channel or min(2, facts["max_input_channels"])
         self._channel = channel
-        self._heard: queue.Queue[tuple[int, Array]] = queue.Queue(round(BACKLOG_S / _BLOCK_S))
+        self._heard: queue.Queue[tuple[int, Array]] = queue.Queue(round(BACKLOG_S / block_s))
         self._finished = threading.Event()
         self._lost = 0
         self._last_call = 0.0
@@ -65,8 +66,8 @@ class Microphone:
                 samplerate=self.rate,
                 channels=self._channels,
                 dtype="float32",
-                blocksize=round(_BLOCK_S * self.rate),
-                latency=2 * _BLOCK_S,
+                blocksize=round(self._block_s * self.rate),
+                latency=2 * self._block_s,
                 callback=self._on_sound,
                 finished_callback=self._finished.set,
             )

@@ -14,7 +14,7 @@ import numpy as np
 
 from sonant.nodes.sinks.tape import Tape, open_tape
 from sonant.nodes.sources.files import AudioFile, Clip, check_rate, repair
-from sonant.nodes.sources.microphone import Microphone
+from sonant.nodes.sources.microphone import BLOCK_S, Microphone
 from sonant.nodes.sources.resampling import Resampler
 from sonant.protocol import Array, Data, Gap, Item, ItemEnd, Message, Needs, Node, SonantError, StreamEnd
 
@@ -40,6 +40,8 @@ class Feed(msgspec.Struct, frozen=True):
     """Stop after this many seconds of sound in all."""
     save_audio: str | None = None
     needs: Needs = Needs()
+    block_s: float = BLOCK_S
+    """Live sound in one packet."""
 
     @property
     def live(self) -> bool:
@@ -123,7 +125,7 @@ class Player:
 
     def _microphone(self) -> Iterator[Message]:
         with ExitStack() as stack:
-            microphone = Microphone(self._feed.device, self._channel)
+            microphone = Microphone(self._feed.device, self._channel, self._feed.block_s)
             item = Item("microphone", live=True, source_rate=microphone.rate)
             try:
                 check_needs(self._feed.needs, item, 0)
@@ -139,7 +141,7 @@ class Player:
 
     def _block_size(self, source_rate: int) -> int:
         if self._feed.realtime:
-            return round(_REALTIME_BLOCK_S * source_rate)
+            return round(max(_REALTIME_BLOCK_S, self._feed.block_s) * source_rate)
         return BLOCK_SAMPLES * source_rate // self._rate
 
     def _paced(self, blocks: Iterable[Array], rate: int) -> Sound:

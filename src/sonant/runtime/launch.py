@@ -7,6 +7,7 @@ from dataclasses import replace
 import msgspec
 
 from sonant.nodes.sinks.atomic import partial_path
+from sonant.protocol import EventsSpec
 from sonant.runtime.delivery import Resume
 from sonant.runtime.inline import run_inline
 from sonant.runtime.job import Job
@@ -16,11 +17,16 @@ from sonant.runtime.shards import run_shards
 from sonant.runtime.supervisor import run_processes
 from sonant.runtime.workers import Workers
 
+# A live run costs by the packet, not by the sample, and a decision waits for a pause anyway.
+_DECIDING_BLOCK_S = 0.03
+
 
 def launch(job: Job, *, inline: bool = False, workers: Workers | None = None) -> Report:
     """Run a job as node processes, in this process, or as shards on workers that have not been entered yet."""
     job.plan.require_trained()
-    job = _resumed(replace(job, feed=msgspec.structs.replace(job.feed, needs=job.plan.needs)))
+    block_s = _DECIDING_BLOCK_S if isinstance(job.plan.log.spec, EventsSpec) else job.feed.block_s
+    feed = msgspec.structs.replace(job.feed, needs=job.plan.needs, block_s=block_s)
+    job = _resumed(replace(job, feed=feed))
     if workers and workers.parallel:
         return run_shards(job, workers)
     return run_inline(job) if inline else run_processes(job)
