@@ -67,7 +67,9 @@ def loaded_plugins() -> list[str]:
 
 
 def code_digest() -> str:
-    """Changes when the source of a plugin, or of any node type loaded so far, does."""
+    """Changes when a built-in node, a plugin, or another package's loaded node does."""
+    own = (path for path in Path(__file__).parent.rglob("*.*") if "__pycache__" not in path.parts)
     modules = {sys.modules[kind.__module__] for kind in REGISTRY.values()}
-    files = sorted({*_plugins, *filter(None, (getattr(module, "__file__", None) for module in modules))})
-    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
+    loaded = filter(None, (getattr(module, "__file__", None) for module in modules))
+    files = sorted({*own, *map(Path, [*_plugins, *loaded])})
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

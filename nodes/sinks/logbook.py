@@ -3,13 +3,14 @@
 import secrets
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from sonant.nodes.sinks.atomic import check_output, writing
-from sonant.nodes.sinks.rows import Batch, Columns, Rows
+from sonant.nodes.sinks.rows import Columns, Rows
 from sonant.nodes.sinks.tables import (
     LINE_FORMATS,
     Write,
@@ -19,8 +20,8 @@ from sonant.nodes.sinks.tables import (
     write_json_lines,
 )
 from sonant.nodes.sinks.terminal import write_terminal
-from sonant.nodes.sinks.textgrids import PLACEHOLDER, TextGrids, open_textgrids, textgrid_path
-from sonant.protocol import EventsSpec, ItemEnd, Message, SonantError, Spec
+from sonant.nodes.sinks.textgrids import PLACEHOLDER, open_textgrids, textgrid_path
+from sonant.protocol import Data, EventsSpec, ItemEnd, Message, SonantError, Spec
 
 STANDARD_OUTPUT = "-"
 
@@ -71,58 +72,67 @@ def check_destination(
 
 
 class Logbook:
-    def __init__(self, rows: Rows, writers: list[Write], grids: TextGrids | None) -> None:
-        self.rows = rows
-        self._writers, self._grids = writers, grids
+    """Use as a context manager. A file is finished on leaving, and discarded after a failure unless live.
+
+    Nothing is opened until data comes, so a microphone that will not start costs no earlier log.
+    """
+
+    def __init__(self, spec: Spec, destination: Destination) -> None:
+        self.rows = Rows(spec)
+        self._destination = destination
+        self._files = ExitStack()
+        self._writers: list[Write] | None = None
+        self._seconds: dict[str, float] = {}
+
+    def __enter__(self) -> "Logbook":
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        if failure[0]:
+            self._files.__exit__(*failure)
+            return
+        with self._files:
+            self._open()
+            self.flush()
 
     def add(self, message: Message) -> None:
         self.rows.add(message)
-        if self._grids and isinstance(message, ItemEnd) and not message.error:
-            self._grids.reach(self.rows.item.name, message.seconds)
+        if isinstance(message, Data):
+            self._open()
+        elif isinstance(message, ItemEnd) and not message.error:
+            name = self.rows.item.name
+            self._seconds[name] = max(message.seconds, self._seconds.get(name, 0))
         if len(self.rows) >= _BATCH_ROWS:
             self.flush()
 
     def flush(self) -> None:
-        if not len(self.rows):
-            return
-        batch = self.rows.take()
-        for write in self._writers:
-            write(batch)
-        if self._grids:
-            self._add_intervals(self._grids, batch)
+        if len(self.rows):
+            batch = self.rows.take()
+            for write in self._open():
+                write(batch)
 
-    @staticmethod
-    def _add_intervals(grids: TextGrids, batch: Batch) -> None:
-        for name, start, end, label in zip(
-            *(batch[key] for key in ("file", "start", "end", "label")), strict=True
-        ):
-            grids.intervals[name].append((float(start), float(end), label))
+    def _open(self) -> list[Write]:
+        if self._writers is None:
+            self._files.enter_context(writing(self._destination.file or "standard output"))
+            self._writers = [self._files.enter_context(output) for output in self._outputs()]
+        return self._writers
 
-
-@contextmanager
-def open_logbook(spec: Spec, destination: Destination) -> Iterator[Logbook]:
-    """A file is finished on leaving. After a failure it is discarded, but live rows stay on disk."""
-    rows, path = Rows(spec), destination.file
-    writers, grids = [], None
-    with ExitStack() as stack:
+    def _outputs(self) -> Iterator[AbstractContextManager[Write]]:
+        destination, path, columns = self._destination, self._destination.file, self.rows.columns
         if path is None:
-            stack.enter_context(writing("standard output"))
             if destination.path == STANDARD_OUTPUT:
-                writers.append(write_json_lines(sys.stdout.buffer, rows.columns))
+                yield nullcontext(write_json_lines(sys.stdout.buffer, columns))
             elif not destination.quiet:
-                writers.append(write_terminal(rows.columns))
+                yield nullcontext(write_terminal(columns))
         elif destination.live and path.suffix.lower() in LINE_FORMATS:
-            stack.enter_context(writing(path))
-            writers.append(stack.enter_context(line_table(path, rows.columns)))
+            yield line_table(path, columns)
         else:
             if destination.live:
-                writers.append(stack.enter_context(_safety_copy(path, rows.columns, destination.token)))
+                yield _safety_copy(path, columns, destination.token)
             if path.suffix.lower() == ".textgrid":
-                grids = stack.enter_context(open_textgrids(path, destination.tier, destination.token))
+                yield open_textgrids(path, destination.tier, self._seconds, destination.token)
             else:
-                writers.append(stack.enter_context(open_table(path, rows.columns, destination.token)))
-        yield (logbook := Logbook(rows, writers, grids))
-        logbook.flush()
+                yield open_table(path, columns, destination.token)
 
 
 def safety_path(path: Path, token: str) -> Path:
@@ -132,6 +142,6 @@ def safety_path(path: Path, token: str) -> Path:
 @contextmanager
 def _safety_copy(path: Path, columns: Columns, token: str) -> Iterator[Write]:
     """A CSV beside a format that cannot be read until it is closed. It stays only if the run is cut off."""
-    with writing(path), line_table(copy := safety_path(path, token), columns) as write:
+    with line_table(copy := safety_path(path, token), columns) as write:
         yield write
     copy.unlink()

@@ -1,11 +1,14 @@
 """Decisions as TextGrids, one for each recording."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from sonant.nodes.sinks.atomic import whole_file
+from sonant.nodes.sinks.rows import Batch
+from sonant.nodes.sinks.tables import Write
 
 PLACEHOLDER = "{name}"
 
@@ -19,23 +22,24 @@ def textgrid_path(pattern: Path, recording: str) -> Path:
     return pattern.with_name(pattern.name.replace(PLACEHOLDER, PurePosixPath(recording).stem))
 
 
-class TextGrids:
-    """Gathers each recording's intervals. A manifest may come back to a recording, so all wait for the end."""
-
-    def __init__(self) -> None:
-        self.intervals: dict[str, list[Interval]] = defaultdict(list)
-        self.seconds: dict[str, float] = {}
-
-    def reach(self, recording: str, seconds: float) -> None:
-        self.seconds[recording] = max(seconds, self.seconds.get(recording, 0))
-
-
 @contextmanager
-def open_textgrids(pattern: Path, tier: str, token: str) -> Iterator[TextGrids]:
-    yield (grids := TextGrids())
-    for recording, seconds in grids.seconds.items():
+def open_textgrids(pattern: Path, tier: str, seconds: Mapping[str, float], token: str) -> Iterator[Write]:
+    """On leaving, write one for each recording that `seconds` then gives a length.
+
+    A manifest may come back to a recording, so they all wait for the end.
+    """
+    intervals: dict[str, list[Interval]] = defaultdict(list)
+
+    def write(batch: Batch) -> None:
+        for name, start, end, label in zip(
+            batch["file"], batch["start"], batch["end"], batch["label"], strict=True
+        ):
+            intervals[name].append((float(start), float(end), sys.intern(label)))
+
+    yield write
+    for recording, length in seconds.items():
         with whole_file(textgrid_path(pattern, recording), token) as partial:
-            write_textgrid(partial, tier, grids.intervals[recording], seconds)
+            write_textgrid(partial, tier, intervals.pop(recording, []), length)
 
 
 def write_textgrid(path: Path, tier: str, intervals: list[Interval], seconds: float) -> None:

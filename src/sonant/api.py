@@ -41,8 +41,7 @@ def run(
         for message in pipeline.push(packet)[plan.log.name]:
             rows.add(message)
             report.count(rows.item, message)
-    if report.items == sum(problem.failed for problem in report.problems):
-        raise SonantError(str(report.problems[0]))
+    report.require_some()
     for problem in report.problems:
         warnings.warn(str(problem), stacklevel=2)
     return {name: np.asarray(column, rows.columns[name]) for name, column in rows.take().items()}

@@ -101,5 +101,5 @@ def test_a_subfolder_a_label(tmp_path):
         (("yes",), "ann"),
     ]
     record(tmp_path / "loose.wav")
-    with pytest.raises(SonantError, match="loose.wav has no label"):
+    with pytest.raises(SonantError, match=r"loose\.wav has no label"):
         read_corpus(tmp_path)

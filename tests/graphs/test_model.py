@@ -59,7 +59,7 @@ def test_a_model_from_a_later_release_says_so(saved, tmp_path):
     path = rewritten(
         saved, tmp_path / "new.sonant", lambda _, old: old.replace(b'"format": 1', b'"format": 2', 1)
     )
-    with pytest.raises(SonantError, match="model format 2. Upgrade"):
+    with pytest.raises(SonantError, match=r"model format 2\. Upgrade"):
         load(path)
 
 

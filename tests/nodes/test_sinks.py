@@ -11,7 +11,7 @@ from parselmouth.praat import call
 
 from sonant.corpus import read_corpus
 from sonant.nodes.sinks.cells import from_cell, to_cell
-from sonant.nodes.sinks.logbook import Destination, check_destination, open_logbook
+from sonant.nodes.sinks.logbook import Destination, Logbook, check_destination
 from sonant.protocol import Data, Event, Events, EventsSpec, Item, ItemEnd, SonantError, Span, TrackSpec
 from support.commands import read_csv
 
@@ -20,7 +20,7 @@ TRACK, EVENTS = TrackSpec(16000, 160, ("f0", "50%")), EventsSpec(16000)
 
 
 def log(path, spec, *messages):
-    with open_logbook(spec, Destination(str(path), tier="words")) as logbook:
+    with Logbook(spec, Destination(str(path), tier="words")) as logbook:
         for message in messages:
             logbook.add(message)
     return path

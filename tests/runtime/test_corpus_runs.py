@@ -31,6 +31,15 @@ def test_bad_recordings_are_listed_and_the_rest_is_done(chain, noises, tmp_path,
     assert not list(tmp_path.glob(".*"))
 
 
+def test_a_mistyped_input_or_device_costs_no_earlier_output(chain, microphone, tmp_path):
+    (output := tmp_path / "out.csv").write_text("earlier results")
+    done = sonant("run", *chain, "typo.wav", "-o", output, status=1)
+    assert done.stderr == "Error: typo.wav: it cannot be opened: No such file or directory. Check the path.\n"
+    done = sonant("run", *chain, "--mic", "--device", "typo", "-o", output, env=microphone.env, status=1)
+    assert "`sonant devices` lists" in done.stderr
+    assert output.read_text() == "earlier results"
+
+
 def interrupt(chain, noises, output, *arguments):
     """Kill a run outright once some of its rows are on disk."""
     with started("run", *chain, noises, "-o", output, *arguments) as process:

@@ -126,8 +126,9 @@ def _has_own_audio(annotation: Path, audio: Path) -> bool:
 
 
 def _plain(audio: Path, columns: dict[str, str] | None = None) -> Recording:
-    name = os.fsencode(audio.as_posix()).decode(errors="replace")
-    return Recording(Clip(str(audio.absolute()), name), columns=columns or {})
+    path, name = (os.fsencode(each).decode(errors="replace") for each in (audio.absolute(), audio.as_posix()))
+    error = "" if path == str(audio.absolute()) else "its name is not valid Unicode. Rename it."
+    return Recording(Clip(path, name, error=error), columns=columns or {})
 
 
 def _annotated(recording: Recording, sidecars: list[Path], tier: str | None) -> Recording:

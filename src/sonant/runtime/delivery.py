@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import msgspec
 
-from sonant.nodes.sinks.logbook import Destination, Logbook, open_logbook
+from sonant.nodes.sinks.logbook import Destination, Logbook
 from sonant.protocol import Item, ItemEnd, Message, Spec, StreamEnd
 from sonant.runtime.journal import Journal, journal_path, open_journal
 from sonant.runtime.report import Report
@@ -64,7 +64,8 @@ def open_delivery(spec: Spec, destination: Destination, resume: Resume) -> Itera
     file = destination.file
     with ExitStack() as stack:
         journal = stack.enter_context(open_journal(file)) if file and resume.keys else None
-        logbook = stack.enter_context(open_logbook(spec, destination))
+        logbook = stack.enter_context(Logbook(spec, destination))
         yield (delivery := Delivery(logbook, journal, resume, prompt=destination.live or file is None))
+        delivery.report.require_some()
     if file and journal and delivery.report.items == len(resume.keys) and not delivery.report.stopped:
         journal_path(file).unlink(missing_ok=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from sonant.protocol import Gap, Item, ItemEnd, Message
+from sonant.protocol import Gap, Item, ItemEnd, Message, SonantError
 
 Progress = Callable[[str, float, float], None]
 """Told the name of a task, how much of it is done, and how much there is."""
@@ -50,3 +50,9 @@ class Report(msgspec.Struct):
                 self.problems.append(
                     Problem(item.name, message.error or message.warning, bool(message.error))
                 )
+
+    def require_some(self) -> None:
+        """Fail if every recording did, so that an empty result never replaces an earlier one."""
+        if self.items and self.items == sum(problem.failed for problem in self.problems):
+            heading = ["no recording could be used."] * (self.items > 1)
+            raise SonantError("\n  ".join([*heading, *map(str, self.problems)]))
