@@ -51,7 +51,7 @@ class Plan:
         each = [step.node.needs for step in self.feeding([self.log.name])]
         strictest = max(each, key=lambda needs: needs.rate)
         span_s = min((needs.span_s for needs in each if needs.span_s), default=None)
-        return Needs(strictest.rate, strictest.why, span_s)
+        return Needs(strictest.rate, strictest.why, span_s, tuple(needs for needs in each if needs.rate))
 
     def require_trained(self) -> None:
         if self.recogniser and not typing.cast(Recogniser, self.recogniser.node).labels:

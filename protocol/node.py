@@ -25,6 +25,8 @@ class Needs(msgspec.Struct, frozen=True):
     """Ends the sentence "it is sampled at 8000 Hz, but …"."""
     span_s: float | None = None
     """The longest stretch that can be given for one decision."""
+    lesser: "tuple[Needs, ...]" = ()
+    """Other nodes' needs. A recording is refused for the lowest rate that it misses, the deepest cause."""
 
 
 class Node:

@@ -6,6 +6,8 @@ import numpy as np
 from sonant.protocol.errors import SonantError, suggest
 from sonant.protocol.messages import Array, Events
 
+WHOLE_BAND = (0.0, 96_000.0)
+
 
 class _Spec(msgspec.Struct, frozen=True, tag_field="kind"):
     rate: int
@@ -18,6 +20,9 @@ class _Spec(msgspec.Struct, frozen=True, tag_field="kind"):
 
 class AudioSpec(_Spec, frozen=True, tag="audio"):
     """Mono samples, full scale ±1. A block is float32 of shape (samples,)."""
+
+    band: tuple[float, float] = WHOLE_BAND
+    """The frequencies, in Hz, that are worth analysing. A filter narrows them for the nodes after it."""
 
     @property
     def hop(self) -> int:
@@ -48,6 +53,8 @@ class FramesSpec(_Grid, frozen=True, tag="frames"):
     """Untapered windows of audio. A block is float32 of shape (frames, window), and read-only."""
 
     window: int
+    band: tuple[float, float] = WHOLE_BAND
+    """As for the audio that they were cut from."""
 
     def empty(self) -> Array:
         return np.empty((0, self.window), np.float32)

@@ -13,7 +13,8 @@ class Fbank(Node):
     """The natural log of the energy in triangular mel bands, as Kaldi computes it without dither.
 
     Each frame loses its mean, is pre-emphasised and is tapered. Energies are those of 16-bit sample
-    values. Columns: `fbank0` upwards, from the lowest band.
+    values. After a `highpass` node the bands share out what it passes. Columns: `fbank0` upwards, from the
+    lowest band.
     """
 
     bands: Count = 24
@@ -28,7 +29,8 @@ class Fbank(Node):
     """The window: `hamming`, `hann` or Kaldi's `povey`."""
 
     def configure(self, frames: FramesSpec) -> TrackSpec:
-        low_hz, high_hz = band_limits(self.low_hz, self.high_hz, frames.rate)
+        lowest, highest = frames.band
+        low_hz, high_hz = band_limits(max(self.low_hz, lowest), min(self.high_hz, highest), frames.rate)
         weigh = partial(mel_weights, bands=self.bands, low_hz=low_hz, high_hz=high_hz)
         self._filterbank = Filterbank(frames, weigh, taper=self.taper, preemphasis=self.preemphasis)
         return frames.track(*(f"fbank{band}" for band in range(self.bands)))

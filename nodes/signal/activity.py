@@ -137,9 +137,13 @@ class ActivityMeter:
 
     def __init__(self, frames: FramesSpec) -> None:
         self._frames = frames
-        weigh = partial(mel_weights, bands=BANDS, low_hz=80, high_hz=min(7000, frames.rate / 2))
+        lowest, highest = frames.band
+        high_hz = min(lowest + 7000, highest, frames.rate / 2)
+        weigh = partial(mel_weights, bands=BANDS, low_hz=max(80, lowest), high_hz=high_hz)
         self._filterbank = Filterbank(frames, weigh, taper="hann")
-        self._step = max(1, round(frames.rate / 8000))
+        # Without its low harmonics, a voice shows its period in its envelope, which is slower.
+        self._rectify = lowest > 1000
+        self._step = max(1, round(frames.rate / (2700 if self._rectify else 8000)))
         thinned_khz = frames.rate / self._step / 1000
         self._shortest = round(2.5 * thinned_khz)
         longest = min(round(16 * thinned_khz), round(0.6 * (frames.window // self._step - 5)))
@@ -155,6 +159,8 @@ class ActivityMeter:
     def __call__(self, frames: Array) -> Evidence:
         periodicity = np.empty(len(frames))
         for rows, batch in batches(frames, self._frames.window):
+            if self._rectify:
+                np.abs(batch, out=batch)
             _periodicity(batch, self._step, self._shortest, self._keep, self._correlations, periodicity[rows])
         bands = self._filterbank(frames)
         found = Evidence(bands, periodicity > PERIODIC, np.empty_like(bands), np.empty(len(bands), bool))

@@ -20,7 +20,9 @@ class Frame(Node):
 
     def configure(self, audio: AudioSpec) -> FramesSpec:
         self._audio = audio
-        self._spec = FramesSpec(audio.rate, audio.samples(self.hop_ms), audio.samples(self.window_ms))
+        self._spec = FramesSpec(
+            audio.rate, audio.samples(self.hop_ms), audio.samples(self.window_ms), audio.band
+        )
         if self.window_ms < 2 or self.hop_ms < 0.5 or self.window_ms > MAX_OVERLAP * self.hop_ms:
             raise SonantError(
                 f"window_ms must be from 2 ms to {MAX_OVERLAP} hops, and hop_ms at least 0.5. "

@@ -50,8 +50,9 @@ class Feed(msgspec.Struct, frozen=True):
 
 def check_needs(needs: Needs, item: Item, seconds: float) -> None:
     """Refuse a recording that the graph cannot serve."""
-    if item.source_rate < needs.rate:
-        raise SonantError(f"it is sampled at {item.source_rate} Hz, but {needs.why}")
+    for each in sorted([needs, *needs.lesser], key=lambda each: each.rate):
+        if item.source_rate < each.rate:
+            raise SonantError(f"it is sampled at {item.source_rate} Hz, but {each.why}")
     longest = max((min(span.end, seconds) - span.start for span in item.spans or ()), default=0)
     if needs.span_s and longest > needs.span_s:
         raise SonantError(
