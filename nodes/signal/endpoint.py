@@ -33,7 +33,7 @@ STRAY_DB = 15
 LONGEST_SPAN_S = 60.0
 _LOOK_BACK_MS = 200
 _BACKGROUND_MS = 100
-_FIRST_GUESS_MS = 80
+_FIRST_GUESS_MS = 60
 _GUESS_EVERY_MS = 50
 
 
@@ -55,7 +55,7 @@ class Endpoint(Node):
 
     Given spans, it gives exactly one event for each, trimmed to the speech in it. A span in which nothing
     stands out stays whole, and one of digital silence has no length. Live, it also gives a running event
-    every 50 ms, from 80 ms into a sound.
+    every 50 ms, from 60 ms into a sound.
     """
 
     pause_ms: Millis = 250
