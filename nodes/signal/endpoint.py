@@ -67,7 +67,7 @@ class Endpoint(Node):
     range_db: Annotated[float, msgspec.Meta(ge=10, le=100)] = 35
     """Sound this far under a segment's peak counts as silence."""
     margin_ms: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 0
-    """Background kept on each side of the speech, up to `pause_ms`."""
+    """Background kept on each side of the speech, up to `pause_ms`. Segments that it finds never overlap."""
 
     def configure(self, frames: FramesSpec) -> EventsSpec:
         self._frames = frames
@@ -176,8 +176,8 @@ class Endpoint(Node):
         sounds = self._sounds(first, stop, self._background, trusted=self._trusted)
         events = []
         for start, end in sounds:
-            events.append(self._event(max(0, start - self._margin), min(stop, end + self._margin)))
-            self._done = end
+            begins, self._done = max(self._done, start - self._margin), min(stop, end + self._margin)
+            events.append(self._event(begins, self._done))
         return events
 
     def _trim(self, span: Span) -> Event:

@@ -1,0 +1,155 @@
+"""Scores every word against a segment, with a network and Gaussian mixtures over the same states."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sonant.nodes.recognisers.base import Learnt
+from sonant.nodes.recognisers.network import Network
+from sonant.nodes.recognisers.vectors import Scaler, log_softmax
+from sonant.nodes.recognisers.word_features import Cepstra, Trajectories
+from sonant.nodes.recognisers.word_states import Aligned, Lexicon, StateMixtures
+from sonant.nodes.recognisers.word_variety import Variety
+from sonant.protocol import Array, TrackSpec
+
+_VERSIONS_A_WORD = (60, 400)
+_VERSIONS_A_LESSON = 340
+_ROWS_A_VERSION = 24
+_BURSTS, _NEAR_MISSES = 0.04, 0.2
+"""Shares of a lesson that are no word."""
+
+_MIXTURE_SHARE = 0.35
+_LEAST_LOG_POSTERIOR = -12.0
+_CLEAR_LEAD = 6.0
+
+
+class Verdict(NamedTuple):
+    word: int
+    share: float
+    """The word's posterior probability, if the sound is one of the words."""
+    match: float
+    """Around zero for a clear take, and lower the less the sound is like the word."""
+
+
+@dataclass(frozen=True)
+class Views:
+    """What each model sees of a row: the mixtures its near surroundings, the network a quarter second."""
+
+    cepstra: Cepstra
+    near: Trajectories
+    wide: Trajectories
+
+    @classmethod
+    def of(cls, track: TrackSpec) -> Self:
+        return cls(
+            Cepstra(track), Trajectories.over(track.rows(70), 4), Trajectories.over(track.rows(120), 6)
+        )
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The network has one class more than the lexicon has states, for sound that is no word."""
+
+    views: Views
+    lexicon: Lexicon
+    mixtures: StateMixtures
+    scaler: Scaler
+    network: Network
+
+    @classmethod
+    def fit(cls, track: TrackSpec, lexicon: Lexicon, takes: Sequence[Aligned], lessons: int) -> Self:
+        teacher = _Teacher(track, lexicon, takes)
+        scaler = teacher.scaler()
+        network = Network.fit(
+            teacher.lessons(lessons, scaler), lexicon.states + 1, hidden=(256, 128), rate=2e-3, decay=1e-3
+        )
+        return cls(teacher.views, lexicon, teacher.mixtures(), scaler, network)
+
+    def judge(self, power: Array) -> Verdict:
+        cepstra = self.views.cepstra(power)
+        posteriors = self.network.log_probabilities(self.scaler(self.views.wide(cepstra)))
+        posteriors = np.maximum(posteriors, _LEAST_LOG_POSTERIOR)
+        likelihoods = self.mixtures.log_likelihoods(self.views.near(cepstra))
+        likelihoods -= likelihoods.max(axis=1, keepdims=True)
+        scores = (1 - _MIXTURE_SHARE) * posteriors[:, :-1] + _MIXTURE_SHARE * likelihoods
+        totals = self.lexicon.totals(scores)
+        word = int(totals.argmax())
+        path = self.lexicon.path(scores, word)
+        totals /= max(1, np.count_nonzero(path != self.lexicon.silence))
+        lead = min(_CLEAR_LEAD, totals[word] - np.delete(totals, word).max(initial=-np.inf))
+        # Loud rows count for most, as noise and trimming make the faint ones unreliable.
+        weights = power.sum(axis=1) ** 0.3
+        on_path, wordlike = posteriors[np.arange(len(path)), path], np.log(1.001 - np.exp(posteriors[:, -1]))
+        match = np.average(on_path + 2 * wordlike, weights=weights) + 0.15 * lead
+        return Verdict(word, float(np.exp(log_softmax(3 * totals)[word])), float(match))
+
+    def store(self) -> Learnt:
+        return self.mixtures.store() | self.scaler.store() | self.network.store()
+
+    @classmethod
+    def restore(cls, learnt: Learnt, track: TrackSpec, lexicon: Lexicon) -> Self:
+        views = Views.of(track)
+        return cls(
+            views,
+            lexicon,
+            StateMixtures.restore(learnt, views.near.width, lexicon.states),
+            Scaler.restore(learnt, views.wide.width),
+            Network.restore(learnt, views.wide.width, lexicon.states + 1),
+        )
+
+
+class _Teacher:
+    """Makes training rows from altered takes. Every word gets an equal share, however many takes it has."""
+
+    def __init__(self, track: TrackSpec, lexicon: Lexicon, takes: Sequence[Aligned]) -> None:
+        self.views = Views.of(track)
+        self._lexicon = lexicon
+        self._random = np.random.default_rng(0)
+        self._variety = Variety(track, lexicon.silence, self._random)
+        self._by_word = [[take for take in takes if take.word == word] for word in range(lexicon.words)]
+
+    def mixtures(self) -> StateMixtures:
+        """Fitted to one part of takes as they are and two parts of altered ones."""
+        rows, states = [], []
+        for takes in self._by_word:
+            count = int(np.clip(3 * len(takes), *_VERSIONS_A_WORD))
+            for n in range(count):
+                power, _, path = takes[n * len(takes) // count]
+                if n % 3:
+                    power, path = self._variety.version(power, path)
+                at = np.arange(n % 2, len(path), 2)
+                rows.append(self.views.near(self.views.cepstra(power), at))
+                states.append(path[at])
+        return StateMixtures.fit(np.concatenate(rows), np.concatenate(states), self._lexicon.states)
+
+    def scaler(self) -> Scaler:
+        """Evens out the columns only part of the way, so that large, slow movements still count for most."""
+        standard = Scaler.fit(self._lesson()[0])
+        gain = np.maximum(standard.gain, 1e-3)
+        return Scaler(standard.mean, gain**0.6 / np.sqrt(np.mean(gain**-0.8)))
+
+    def lessons(self, count: int, scaler: Scaler) -> Iterator[tuple[Array, Array]]:
+        for _ in range(count):
+            rows, states = self._lesson()
+            yield scaler(rows) + (self._random.random(rows.shape, np.float32) - 0.5), states
+
+    def _lesson(self) -> tuple[Array, Array]:
+        rows, states = [], []
+        for draw in self._random.random(_VERSIONS_A_LESSON):
+            take = self._any_take()
+            if draw < _BURSTS:
+                power, path = self._variety.burst(self._lexicon.states)
+            elif draw < _BURSTS + _NEAR_MISSES:
+                power, path = self._variety.near_miss(take, self._any_take(), self._lexicon.states)
+            else:
+                power, path = self._variety.version(take.power, take.states)
+            at = self._random.permutation(len(path))[:_ROWS_A_VERSION]
+            rows.append(self.views.wide(self.views.cepstra(power), at))
+            states.append(path[at])
+        return np.concatenate(rows), np.concatenate(states)
+
+    def _any_take(self) -> Aligned:
+        takes = self._by_word[self._random.integers(len(self._by_word))]
+        return takes[int(self._random.integers(len(takes)))]
