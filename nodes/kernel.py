@@ -39,12 +39,19 @@ class Kernel(Generic[_P, _R]):
     @functools.cached_property
     def _compiled(self) -> Any:
         import numba
+        from numba.core.runtime import rtsys
 
         fastmath = set(_FAST_MATH) if self._fast else False
         dispatcher: Any = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(
             self._function
         )
         compile_afresh = dispatcher._compiler.compile
+
+        def load_cached(signature: Any, context: Any) -> Any:
+            # numba would first import its whole compiler and scipy.linalg: half a second in each process.
+            rtsys.initialize(context)
+            with dispatcher._cache._guard_against_spurious_io_errors():
+                return dispatcher._cache._load_overload(signature, context)
 
         def announce_and_compile(*signature: Any) -> Any:
             _announce()
@@ -54,6 +61,8 @@ class Kernel(Generic[_P, _R]):
             finally:
                 compiling.pop()
 
+        # Both hooks reach inside numba, which is why pyproject.toml caps its version.
+        dispatcher._cache.load_overload = load_cached
         dispatcher._compiler.compile = announce_and_compile
         return dispatcher
 

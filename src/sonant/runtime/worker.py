@@ -1,6 +1,7 @@
 """The process that hosts one node, or several that share a `process`. Its arguments only label it in `ps`."""
 
 import asyncio
+import gc
 import os
 import queue
 import sys
@@ -165,6 +166,8 @@ class Worker:
 
 
 if __name__ == "__main__":
+    # Imports make objects that all live to the end, and sweeping them again and again slows the start.
+    gc.set_threshold(50_000)
     if setup := read_order():
         Worker(setup).run()
     sys.exit(1)
