@@ -111,7 +111,7 @@ def compare_synthetic(plot: Path | None) -> None:
         name: 100 * np.array([
             [np.nan_to_num(np.abs(tracker(sound, times) / truth - 1), nan=1).mean(axis=0)
              for sound, truth in _childrens_vowels(f0)]
-            for f0 in pitches
+            for f0 in pitches.tolist()
         ]).mean(axis=1)
         for name, tracker in peers.items()
     }  # fmt: skip

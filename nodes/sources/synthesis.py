@@ -69,7 +69,7 @@ def pulse(glottis: Glottis) -> Array:
 def spread(contour: Contour, length: int) -> Array:
     """A contour's value at each of `length` evenly spaced points."""
     knots = np.atleast_1d(contour)
-    return np.interp(np.linspace(0, len(knots) - 1, length), np.arange(len(knots)), knots)
+    return np.asarray(np.interp(np.linspace(0, len(knots) - 1, length), np.arange(len(knots)), knots))
 
 
 def excitation(f0: Array, rate: int, glottis: Glottis, random: np.random.Generator) -> tuple[Array, Array]:
@@ -132,7 +132,7 @@ def with_higher_formants(formants: Array, rate: int) -> Array:
 
 def usual_bandwidths(formants: Array) -> Array:
     """Bandwidths that widen with frequency, from about 65 Hz for a low F1 to 200 Hz at 3.5 kHz."""
-    return 55 + 0.025 * formants + 5e-6 * formants**2
+    return np.asarray(55 + 0.025 * formants + 5e-6 * formants**2)
 
 
 def synthesise(

@@ -26,7 +26,7 @@ class Target(NamedTuple):
     def glide(self) -> Array:
         """Rows of formants that hold steady and then move to their late values."""
         shares = np.array([0, 0, 0.15, 0.6, 1, 1])[:, None]
-        return (1 - shares) * self.formants + shares * (*self.late, self.formants[3])
+        return np.asarray((1 - shares) * self.formants + shares * (*self.late, self.formants[3]))
 
 
 GLOTTISES: dict[Voice, Glottis] = {

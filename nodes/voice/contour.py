@@ -8,7 +8,7 @@ from sonant.nodes.voice.periodicity import CANDIDATES, LOCAL, LOG_PERIOD, SETTIN
 from sonant.nodes.voice.scorer import probability
 from sonant.protocol import Array
 
-PAST, AHEAD = 10, 2
+PAST, AHEAD = 8, 2
 """Steps on each side that the path is drawn through."""
 _SHOWN = 4
 """Past steps that the voicing decision sees."""
@@ -18,6 +18,7 @@ _PERIOD, _COST, _LOGIT, _LOCAL = range(4)
 _SETTING = _LOCAL + len(LOCAL)
 _STRAY = _SETTING + len(SETTING)
 _LEVELS = _STRAY + 3
+_KEPT = np.array(LOCAL + SETTING)
 _PER_STEP = 3 + len(LOCAL) + 4
 CUES = (_SHOWN + 1 + AHEAD) * _PER_STEP + _LEVELS - _SETTING + 1
 
@@ -27,12 +28,18 @@ _SURE, _MEMORY = 0.15, 0.99
 
 
 @kernel
-def _recall(steps: Array, usual: Array) -> None:
-    """Note how far each candidate strays from the sure periods of the last second or so, and charge for it."""
+def _pack(evidence: Array, levels: Array, logits: Array, costs: Array, usual: Array, steps: Array) -> None:
+    """Fill `steps`, charging candidates that stray from the sure periods of the last second or so."""
     period, weight = usual[0], usual[1]
-    for step in steps:
+    for t, step in enumerate(steps):
         familiarity, best = weight / (weight + 5), 0
         for k in range(CANDIDATES):
+            step[k, _PERIOD], step[k, _COST] = evidence[t, k, LOG_PERIOD], costs[t, k]
+            step[k, _LOGIT] = min(max(logits[t, k] / 4, -2.0), 2.0)
+            for j in range(len(_KEPT)):
+                step[k, _LOCAL + j] = evidence[t, k, _KEPT[j]]
+            for j in range(4):
+                step[k, _LEVELS + j] = levels[t, j]
             stray = step[k, _PERIOD] - period
             step[k, _STRAY], step[k, _STRAY + 1] = familiarity * stray, familiarity * abs(stray)
             step[k, _STRAY + 2] = familiarity
@@ -98,12 +105,7 @@ class Contour:
     def push(self, evidence: Array, levels: Array, logits: Array) -> tuple[Array, Array]:
         """F0 for each step that is now settled, voiced or not, and the cues to its voicing."""
         steps = np.empty((len(evidence), CANDIDATES, _LEVELS + 4), np.float32)
-        steps[..., _PERIOD] = evidence[..., LOG_PERIOD]
-        steps[..., _COST] = -np.log(probability(logits) + _DOUBT)
-        steps[..., _LOGIT] = np.clip(logits / 4, -2, 2)
-        steps[..., _LOCAL:_STRAY] = evidence[..., LOCAL + SETTING]
-        steps[..., _LEVELS:] = levels[:, None]
-        _recall(steps, self._usual)
+        _pack(evidence, levels, logits, -np.log(probability(logits) + _DOUBT), self._usual, steps)
         stretch = self._context.push(steps)
         count = max(0, len(stretch) - PAST - AHEAD)
         periods, cues = np.empty(count, np.float32), np.empty((count, CUES), np.float32)

@@ -26,8 +26,9 @@ class Formants(Node):
 
     Give it frames of 35 ms or more, and the track of a `pitch` node. Frames down to 20 ms work, less well.
 
-    Columns: `f1` to `f4` in Hz, and `f1_confidence` to `f4_confidence`, the probability of lying within 10% of
-    the truth. All are empty without voice. A formant is also empty above 5.7 kHz or the top of the recording.
+    Columns: `f1` to `f4` in Hz, and `f1_confidence` to `f4_confidence`, the probability that the formant
+    shows in the sound and that the value is within 10% of it. All are empty without voice. A formant is also
+    empty when it is lost in noise, or lies above 5.7 kHz or the top of the recording.
     """
 
     threshold: Share = 0.1
@@ -45,6 +46,7 @@ class Formants(Node):
 
     def start(self, item: Item) -> None:
         self._top = 0.475 * min(WIDE, self._rate, item.source_rate or WIDE)
+        self._find_poles.restart()
         self._describe = Envelopes()
         self._locate, self._judge = Scorer(stored_layers("guides")), Scorer(stored_layers("refinement"))
         self._smoother = Smoother(self._hop_ms)

@@ -122,7 +122,7 @@ class Smoother:
         self._waiting = np.empty((0, FORMANTS, BINS), np.float32)
 
     def push(self, voiced: Array, logits: Array) -> tuple[Array, Array]:
-        """Take flags for new frames and logits for the voiced ones, and give flags and guides for settled ones.
+        """Take flags for new frames and logits for the voiced; give flags and guides for settled frames.
 
         A guide is a log frequency, the share of belief near it, and how widely that share is spread.
         """

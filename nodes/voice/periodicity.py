@@ -37,6 +37,8 @@ SETTING = tuple(_BAND + band * _PER_BAND + k for band in (0, 1) for k in (_UNDER
 
 # Curves over lag: the correlation now and a step ago, and its lowest point and highest peak up to each lag.
 _NOW, _EARLIER, _TROUGHS, _RIVALS = range(4)
+# Its parts: the sums over each half of a stretch, one of which the next step reuses, and a stretch's scale.
+_EARLY_SUMS, _LATE_SUMS, _SCALES = range(4, 7)
 
 _SILENCE = 2 * STEP * 1e-11
 _PEAK_FALL, _FLOOR_RISE = 0.007, 0.01
@@ -61,7 +63,7 @@ def _split_bands(samples: Array, state: Array, bands: Array) -> None:
 
 @kernel
 def _vertex(left: float, middle: float, right: float) -> tuple[float, float]:
-    """The offset and height of the top of a parabola through three points, or the middle one if it has none."""
+    """The offset and height of the top of a parabola through three points, or else the middle one."""
     bend = 2 * middle - left - right
     shift = min(1.0, max(-1.0, 0.5 * (right - left) / bend)) if bend > 1e-9 else 0.0
     return shift, middle + 0.5 * shift * (right - left - bend * shift)
@@ -74,22 +76,25 @@ def _correlate(signal: Array, energy: Array, curves: Array) -> None:
     for n in range(2 * REACH + 1):
         total += np.float64(signal[n]) ** 2
         energy[n + 1] = total
+    for n in range(_LAGS):
+        curves[_SCALES, n] = 1 / math.sqrt(energy[n + 2 * STEP] - energy[n] + _SILENCE)
     for lag in range(_LAGS):
-        curves[_EARLIER, lag] = curves[_NOW, lag]
+        curves[_EARLIER, lag], curves[_EARLY_SUMS, lag] = curves[_NOW, lag], curves[_LATE_SUMS, lag]
     for half in range(0, _LAGS // 2, 2):
-        first, second = REACH - STEP - half, REACH - STEP + half
+        first, second = REACH - half, REACH + half
         a = b = c = d = np.float32(0)
-        for n in range(2 * STEP):
+        for n in range(STEP):
             near, far = signal[np.uint64(first + n)], signal[np.uint64(first + n - 1)]
             a += near * signal[np.uint64(second + n)]
             b += near * signal[np.uint64(second + n + 1)]
             c += far * signal[np.uint64(second + n + 1)]
             d += far * signal[np.uint64(second + n + 2)]
-        for k, product in enumerate((a, b, c, d)):
-            early, late = np.uint64(first - k // 2), np.uint64(second + (k + 1) // 2)
-            earlier = energy[early + np.uint64(2 * STEP)] - energy[early] + _SILENCE
-            later = energy[late + np.uint64(2 * STEP)] - energy[late] + _SILENCE
-            curves[_NOW, np.uint64(2 * half + k)] = product / math.sqrt(earlier * later)
+        curves[_LATE_SUMS, 2 * half], curves[_LATE_SUMS, 2 * half + 1] = a, b
+        curves[_LATE_SUMS, 2 * half + 2], curves[_LATE_SUMS, 2 * half + 3] = c, d
+    for lag in range(_LAGS):
+        start = REACH - STEP - (lag >> 1)
+        scale = curves[_SCALES, np.uint64(start)] * curves[_SCALES, np.uint64(start + lag)]
+        curves[_NOW, lag] = (curves[_EARLY_SUMS, lag] + curves[_LATE_SUMS, lag]) * scale
     trough, rival = 1.0, -0.5
     for lag in range(1, _LONGEST + 1):
         value = curves[_NOW, lag]
@@ -131,11 +136,16 @@ def _weigh(signal: Array, energy: Array, curves: Array, periods: Array, out: Arr
     for k in range(CANDIDATES):
         period = periods[k]
         lag = int(period + 0.5)
-        for measure, offset in ((_EARLY, 0), (_MIDDLE, STEP // 2), (_LATE, STEP)):
-            start = REACH - STEP - lag // 2 + offset
-            product = np.float32(0)
-            for n in range(STEP):
-                product += signal[np.uint64(start + n)] * signal[np.uint64(start + lag + n)]
+        first, middle = REACH - STEP - lag // 2, np.float32(0)
+        for n in range(STEP):
+            middle += (
+                signal[np.uint64(first + STEP // 2 + n)] * signal[np.uint64(first + STEP // 2 + lag + n)]
+            )
+        for measure, start, product in (
+            (_EARLY, first, curves[_EARLY_SUMS, lag]),
+            (_MIDDLE, first + STEP // 2, np.float64(middle)),
+            (_LATE, first + STEP, curves[_LATE_SUMS, lag]),
+        ):
             earlier = energy[start + STEP] - energy[start] + _SILENCE
             later = energy[start + lag + STEP] - energy[start + lag] + _SILENCE
             out[k, base + measure] = product / math.sqrt(earlier * later)
@@ -193,7 +203,7 @@ class Periodicity:
     def __init__(self) -> None:
         self._filters = np.zeros(5)
         self._context = Context(REACH, REACH, STEP)
-        self._curves = np.zeros((2, 4, _LAGS))
+        self._curves = np.zeros((2, _SCALES + 1, _LAGS))
         self._extremes = np.array([[-np.inf, np.inf]] * 2)
 
     def push(self, samples: Array) -> tuple[Array, Array]:

@@ -63,9 +63,9 @@ def _closed_phase(signal: Array, predictor: Array, taper: Array, weights: Array)
 
 
 @fast_kernel
-def _factorise(signal: Array, weights: Array, order: int, factor: Array) -> None:
-    """The Cholesky factor of the weighted covariance of lags 1 to `order`, with lag zero as its last row."""
-    count = len(signal) - ORDER
+def _factorise(signal: Array, weights: Array, factor: Array) -> None:
+    """The Cholesky factor of the weighted covariance of lags 1 upward, with lag zero as its last row."""
+    count, order = len(signal) - ORDER, factor.shape[1]
     weighted = np.empty(count, np.float32)
     for i in range(order + 1):
         start = ORDER - (i + 1) % (order + 1)
@@ -87,46 +87,49 @@ def _factorise(signal: Array, weights: Array, order: int, factor: Array) -> None
 
 
 @kernel
-def _solve(factor: Array, last: int, predictor: Array) -> None:
-    """The predictor of any order up to the factor's, which is `last`."""
+def _solve(factor: Array, predictor: Array) -> None:
+    """The predictor of any order up to the factor's."""
     predictor[0] = 1.0
     for j in range(len(predictor) - 2, -1, -1):
-        total = factor[last, j]
+        total = factor[-1, j]
         for k in range(j + 1, len(predictor) - 1):
             total += factor[k, j] * predictor[k + 1]
         predictor[j + 1] = -total / factor[j, j]
 
 
 @kernel
-def _fit(wide: Array, narrow: Array, tapers: tuple[Array, Array], predictors: Array, poles: Array) -> None:
+def _fit(
+    wide: Array, narrow: Array, tapers: tuple[Array, Array], roots: Array, predictors: Array, poles: Array
+) -> None:
     lags, trial, factor = np.empty(FINE_ORDER + 1), np.empty(ORDER + 1), np.empty((ORDER + 1, ORDER))
+    narrow_factor = np.empty((11, 10))
     weights, thinned = np.zeros(wide.shape[1], np.float32), np.zeros(narrow.shape[1], np.float32)
     for row in range(len(wide)):
         hertz, widths = poles[row, 0], poles[row, 1]
         _plain_lags(wide[row], tapers[0], lags)
         levinson(lags, predictors[row, : FINE_ORDER + 1])
         levinson(lags, trial[:13])
-        resonances(trial[:13], float(WIDE), hertz[0], widths[0])
+        resonances(trial[:13], float(WIDE), roots[0], hertz[0], widths[0])
 
         weighted = predictors[row, FINE_ORDER + 1 :]
         levinson(lags, weighted)
         for _ in range(_ROUNDS):
             _closed_phase(wide[row], weighted, tapers[0], weights)
-            _factorise(wide[row], weights, np.intp(ORDER), factor)
-            _solve(factor, np.intp(ORDER), weighted)
+            _factorise(wide[row], weights, factor)
+            _solve(factor, weighted)
         for fit, order in ((1, 10), (2, 12), (3, 14)):
-            _solve(factor, np.intp(ORDER), trial[: order + 1])
-            resonances(trial[: order + 1], float(WIDE), hertz[fit], widths[fit])
+            _solve(factor, trial[: order + 1])
+            resonances(trial[: order + 1], float(WIDE), roots[fit], hertz[fit], widths[fit])
 
         _plain_lags(narrow[row], tapers[1], lags[:9])
         levinson(lags, trial[:9])
-        resonances(trial[:9], float(NARROW), hertz[4], widths[4])
+        resonances(trial[:9], float(NARROW), roots[4], hertz[4], widths[4])
         for n in range(len(thinned)):
             thinned[n] = weights[n * WIDE // NARROW]
-        _factorise(narrow[row], thinned, np.intp(10), factor)
+        _factorise(narrow[row], thinned, narrow_factor)
         for fit, order in ((5, 8), (6, 10)):
-            _solve(factor, np.intp(10), trial[: order + 1])
-            resonances(trial[: order + 1], float(NARROW), hertz[fit], widths[fit])
+            _solve(narrow_factor, trial[: order + 1])
+            resonances(trial[: order + 1], float(NARROW), roots[fit], hertz[fit], widths[fit])
 
 
 class PoleFinder:
@@ -138,12 +141,17 @@ class PoleFinder:
         self._bands = [
             (
                 Resampler(frames.rate, rate, 0.47 * rate),
-                np.arange(-half_ms * rate // 1000 - 1, half_ms * rate // 1000),
+                range(-half_ms * rate // 1000 - 1, half_ms * rate // 1000),
             )
             for rate in (WIDE, NARROW)
         ]
         wide, narrow = (np.hamming(len(wanted) - 1).astype(np.float32) for _, wanted in self._bands)
         self._tapers = wide, narrow
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the last frame's roots, from which each search begins."""
+        self._roots = np.zeros((FITS, 2, ORDER))
 
     def __call__(self, frames: Array) -> tuple[Array, Array]:
         """The fine plain and the weighted predictor side by side, and poles by (frame, Hz or width, fit)."""
@@ -152,5 +160,5 @@ class PoleFinder:
         wide, narrow = (band[:, 1:] - np.float32(_PREEMPHASIS) * band[:, :-1] for band in resampled)
         predictors = np.empty((len(frames), FINE_ORDER + ORDER + 2))
         poles = np.full((len(frames), 2, FITS, POLES), np.nan)
-        _fit(wide, narrow, self._tapers, predictors, poles)
+        _fit(wide, narrow, self._tapers, self._roots, predictors, poles)
         return predictors, poles

@@ -8,18 +8,20 @@ import numpy as np
 from sonant.nodes.kernel import fast_kernel, kernel
 from sonant.protocol import Array
 
-_ROOT_TOLERANCE = 1e-9
+_ROOT_TOLERANCE = 1e-6
 _ROOT_ROUNDS = 60
+# Roots are refined sixteen at a time in one flat array, as fixed offsets let the compiler vectorise.
+_LANES = 16
+_X, _Y, _VALUE_X, _VALUE_Y, _SLOPE_X, _SLOPE_Y, _PUSH_X, _PUSH_Y = range(0, 8 * _LANES, _LANES)
 
 
 @fast_kernel
 def autocorrelate(signal: Array, lags: Array) -> None:
     """Fill `lags` with the signal's autocorrelation from lag zero up."""
     for lag in range(len(lags)):
-        later = signal[lag:]
         total = 0.0
-        for n in range(len(later)):
-            total += signal[n] * later[n]
+        for n in range(len(signal) - lag):
+            total += signal[n] * signal[np.uint64(n + lag)]
         lags[lag] = total
 
 
@@ -49,55 +51,60 @@ def levinson(lags: Array, predictor: Array) -> float:
 
 
 @fast_kernel
-def find_roots(predictor: Array, real: Array, imaginary: Array) -> None:
-    """Fill `real` and `imaginary` with a predictor's roots, by the Aberth-Ehrlich iteration."""
+def _find_roots(predictor: Array, real: Array, imaginary: Array) -> None:
+    """Move `real` and `imaginary` to a predictor's roots, by the Aberth-Ehrlich iteration."""
     order = len(real)
-    work = np.empty((6, order))
-    value_x, value_y, slope_x, slope_y, push_x, push_y = work[0], work[1], work[2], work[3], work[4], work[5]
-    # Poles of speech lie just inside the unit circle. The offset lets a conjugate pair part on the real axis.
-    turn_x, turn_y = np.cos(2 * np.pi / order), np.sin(2 * np.pi / order)
-    x, y = 0.9 * np.cos(2.4 / order), 0.9 * np.sin(2.4 / order)
+    if not 1e-6 < real[0] ** 2 + imaginary[0] ** 2 < 100:
+        for k in range(order):
+            angle = (2 * np.pi * k + 1.5) / order
+            real[k], imaginary[k] = 0.9 * np.cos(angle), 0.9 * np.sin(angle)
+    # A slight turn lets a conjugate pair part on the real axis.
     for k in range(order):
-        real[k], imaginary[k] = x, y
-        x, y = x * turn_x - y * turn_y, x * turn_y + y * turn_x
+        real[k], imaginary[k] = real[k] - 0.01 * imaginary[k], imaginary[k] + 0.01 * real[k]
+    work = np.zeros(8 * _LANES)
     for _ in range(_ROOT_ROUNDS):
-        for k in range(order):
-            value_x[k], value_y[k], slope_x[k], slope_y[k], push_x[k], push_y[k] = 1, 0, 0, 0, 0, 0
-        for j in range(order):
-            coefficient, other_x, other_y = predictor[j + 1], real[j], imaginary[j]
-            for k in range(order):
-                x, y = real[k], imaginary[k]
-                sx, sy, vx, vy = slope_x[k], slope_y[k], value_x[k], value_y[k]
-                slope_x[k], slope_y[k] = sx * x - sy * y + vx, sx * y + sy * x + vy
-                value_x[k], value_y[k] = vx * x - vy * y + coefficient, vx * y + vy * x
-            for k in range(order):
-                x, y = real[k] - other_x, imaginary[k] - other_y
-                nearness = 1 / (x * x + y * y + 1e-100)
-                push_x[k] += x * nearness
-                push_y[k] -= y * nearness
         moved = 0.0
-        for k in range(order):
-            vx, vy = value_x[k], value_y[k]
-            x = slope_x[k] - vx * push_x[k] + vy * push_y[k]
-            y = slope_y[k] - vx * push_y[k] - vy * push_x[k]
-            size = 1 / (x * x + y * y + 1e-300)
-            real[k] -= (vx * x + vy * y) * size
-            imaginary[k] -= (vy * x - vx * y) * size
-            moved += (vx * vx + vy * vy) * size
+        for first in range(0, order, _LANES):
+            for k in range(_LANES):
+                root = min(first + k, order - 1)
+                work[_X + k], work[_Y + k], work[_VALUE_X + k] = real[root], imaginary[root], 1.0
+            for k in range(_VALUE_Y, len(work)):
+                work[k] = 0.0
+            for j in range(order):
+                coefficient, other_x, other_y = predictor[j + 1], real[j], imaginary[j]
+                for k in range(_LANES):
+                    x, y, vx, vy = work[_X + k], work[_Y + k], work[_VALUE_X + k], work[_VALUE_Y + k]
+                    sx, sy = work[_SLOPE_X + k], work[_SLOPE_Y + k]
+                    work[_SLOPE_X + k], work[_SLOPE_Y + k] = sx * x - sy * y + vx, sx * y + sy * x + vy
+                    work[_VALUE_X + k], work[_VALUE_Y + k] = vx * x - vy * y + coefficient, vx * y + vy * x
+                    x, y = x - other_x, y - other_y
+                    nearness = 1 / (x * x + y * y + 1e-100)
+                    work[_PUSH_X + k] += x * nearness
+                    work[_PUSH_Y + k] -= y * nearness
+            for k in range(min(_LANES, order - first)):
+                vx, vy, px, py = work[_VALUE_X + k], work[_VALUE_Y + k], work[_PUSH_X + k], work[_PUSH_Y + k]
+                x, y = work[_SLOPE_X + k] - vx * px + vy * py, work[_SLOPE_Y + k] - vx * py - vy * px
+                size = 1 / (x * x + y * y + 1e-300)
+                real[first + k] -= (vx * x + vy * y) * size
+                imaginary[first + k] -= (vy * x - vx * y) * size
+                moved += (vx * vx + vy * vy) * size
         if not moved > _ROOT_TOLERANCE:
             break
 
 
 @kernel
-def resonances(predictor: Array, rate: float, hertz: Array, widths: Array) -> int:
-    """Fill `hertz` and `widths` with the lowest poles above the real axis, in order. Returns how many."""
+def resonances(predictor: Array, rate: float, roots: Array, hertz: Array, widths: Array) -> None:
+    """Fill `hertz` and `widths` with the lowest poles above the real axis, in order, as far as they go.
+
+    `roots` holds the real and imaginary parts of a first guess, or zeros, and is left holding the roots.
+    """
     order = len(predictor) - 1
     while order and predictor[order] == 0:
         order -= 1
     if order < 2:
-        return 0
-    real, imaginary = np.empty(order), np.empty(order)
-    find_roots(predictor, real, imaginary)
+        return
+    real, imaginary = roots[0, :order], roots[1, :order]
+    _find_roots(predictor, real, imaginary)
     count = 0
     for k in range(order):
         if not imaginary[k] > 1e-4:
@@ -112,7 +119,6 @@ def resonances(predictor: Array, rate: float, hertz: Array, widths: Array) -> in
             hertz[place] = frequency
             widths[place] = abs(np.log(real[k] ** 2 + imaginary[k] ** 2)) * rate / (2 * np.pi)
         count = min(count + 1, len(hertz))
-    return count
 
 
 @kernel
@@ -149,12 +155,12 @@ def _burg_rows(signals: Array, predictors: Array) -> None:
 @kernel
 def _resonance_rows(predictors: Array, rate: float, hertz: Array, widths: Array) -> None:
     for row in range(len(predictors)):
-        resonances(predictors[row], rate, hertz[row], widths[row])
+        resonances(predictors[row], rate, np.zeros((2, predictors.shape[1])), hertz[row], widths[row])
 
 
 def _rows(block: Array) -> Array:
     """The one array type that the kernels are compiled for."""
-    return np.require(block, np.float64, "CW")
+    return np.require(block, np.float64, ("C", "W"))
 
 
 def autocorrelations(signals: Array, order: int) -> Array:

@@ -11,14 +11,19 @@ _PHASES = 96
 
 
 @fast_kernel
-def _filter_rows(signals: Array, taps: Array, starts: Array, phases: Array, outputs: Array) -> None:
+def _filter_rows(signals: Array, taps: Array, first: int, stride: int, unit: int, outputs: Array) -> None:
+    """Output `m` takes the samples from `(first + m * stride) / unit` on."""
+    whole, part, phases = stride // unit, stride % unit, _PHASES / unit
     for row in range(len(signals)):
-        for m in range(len(starts)):
-            stretch, weights = signals[row, starts[m] :], taps[phases[m]]
-            total = np.float32(0)
-            for k in range(len(weights)):
-                total += weights[k] * stretch[k]
+        start, remainder = first // unit, first % unit
+        for m in range(outputs.shape[1]):
+            phase, total = np.uint64(remainder * phases + 1e-9), np.float32(0)
+            for k in range(taps.shape[1]):
+                total += taps[phase, k] * signals[row, np.uint64(start + k)]
             outputs[row, m] = total
+            start, remainder = start + whole, remainder + part
+            if remainder >= unit:
+                start, remainder = start + 1, remainder - unit
 
 
 class Resampler:
@@ -40,12 +45,11 @@ class Resampler:
         """The earliest old sample that goes into new sample number `wanted`."""
         return wanted * self._rate // self._new_rate + 1 - self.reach
 
-    def __call__(self, signals: Array, origin: int, wanted: Array) -> Array:
+    def __call__(self, signals: Array, origin: int, wanted: range) -> Array:
         """The new samples numbered `wanted`, for rows in which old sample number zero is at `origin`."""
-        whole, phases = np.divmod(wanted * self._rate * _PHASES // self._new_rate, _PHASES)
         outputs = np.empty((len(signals), len(wanted)), np.float32)
-        starts = whole + (origin + 1 - self.reach)
-        _filter_rows(np.require(signals, np.float32, "CW"), self._taps, starts, phases, outputs)
+        first = wanted.start * self._rate + (origin + 1 - self.reach) * self._new_rate
+        _filter_rows(signals, self._taps, first, self._rate, self._new_rate, outputs)
         return outputs
 
 
@@ -64,7 +68,7 @@ class ResampledStream:
             self._offset = samples[:1].copy()
         held = np.concatenate([self._held, samples if self._offset is None else samples - self._offset])
         available = self._resampler.available(len(held) - 1 - self._origin)
-        made: Array = self._resampler(held[None], self._origin, np.arange(self._made, available))[0]
+        made: Array = self._resampler(held[None], self._origin, range(self._made, available))[0]
         spent = self._origin + self._resampler.first_needed(available)
         self._held, self._origin, self._made = held[spent:].copy(), self._origin - spent, available
         return made

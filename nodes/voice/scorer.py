@@ -8,7 +8,8 @@ import numpy as np
 from sonant.protocol import Array
 
 WEIGHTS = Path(__file__).parent / "weights"
-_BATCH = 32
+_LARGE = 20_000
+"""Weights in a network whose batches are kept small, as a live row pays for a whole batch."""
 
 Layers = list[Array]
 """A matrix for each layer, whose last row is the bias. Rectifiers lie between them."""
@@ -29,26 +30,27 @@ class Scorer:
     """
 
     def __init__(self, layers: Layers) -> None:
-        self._layers = layers
+        self._batch = 32 if sum(layer.size for layer in layers) > _LARGE else 128
+        self._layers = [(layer[:-1], np.repeat(layer[-1:], self._batch, axis=0)) for layer in layers]
         self._seat = 0
 
     def __call__(self, rows: Array) -> Array:
         if not len(rows):
-            return np.empty((0, self._layers[-1].shape[1]), np.float32)
+            return np.empty((0, self._layers[-1][0].shape[1]), np.float32)
         first, end = self._seat, self._seat + len(rows)
-        self._seat = end % _BATCH
-        seated = np.zeros((-(-end // _BATCH) * _BATCH, rows.shape[1]), np.float32)
+        self._seat = end % self._batch
+        seated = np.zeros((-(-end // self._batch) * self._batch, rows.shape[1]), np.float32)
         seated[first:end] = rows
-        values = seated.reshape(-1, _BATCH, rows.shape[1])
-        for depth, layer in enumerate(self._layers):
+        values = seated.reshape(-1, self._batch, rows.shape[1])
+        for depth, (weights, biases) in enumerate(self._layers):
             if depth:
                 np.maximum(values, 0, out=values)
-            values = values @ layer[:-1]
-            values += layer[-1]
+            values = values @ weights
+            values += biases
         return values.reshape(-1, values.shape[2])[first:end]
 
 
 def probability(logits: Array) -> Array:
     """The logistic function."""
-    odds: Array = np.exp(np.clip(logits, -30, 30))
-    return odds / (1 + odds)
+    odds = np.exp(np.clip(logits, -30, 30))
+    return np.asarray(odds / (1 + odds))

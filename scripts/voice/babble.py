@@ -1,5 +1,6 @@
 """Random speech-like sound whose voicing, pitch and formants are known at every moment."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ RATE = 16_000
 SHAPES: tuple[Shape, ...] = ("lf", "lf", "rosenberg", "polynomial")
 
 # Rough figures for a man, for the corners of the vowel space that American English leaves empty.
-_OTHER_VOWELS = [
+_OTHER_VOWELS: list[Sequence[float]] = [
     (260, 2250, 3100, 3700),  # i
     (270, 1850, 2200, 3300),  # y
     (370, 1550, 2250, 3300),  # ø
@@ -40,15 +41,18 @@ _OTHER_VOWELS = [
     (700, 1650, 2450, 3500),  # æ
     (360, 2100, 2650, 3500),  # e
     (380, 1100, 1550, 3100),  # ɹ
+    (520, 1150, 1700, 3200),  # ɹ
+    (640, 1250, 1850, 3200),  # ɑ˞
+    (480, 900, 1900, 3100),  # ɔ˞
     (360, 1050, 2750, 3400),  # l
 ]
 _LOCI = np.array([(250, 900, 2200, 3300), (260, 1700, 2650, 3500), (250, 1950, 2350, 3300)], float)
 _VOWELS = np.array(
     _OTHER_VOWELS
     + [
-        np.array(target.formants) / size
-        for voice, size in (("man", 1.0), ("woman", 1.16), ("child", 1.25))
-        for target in TARGETS[voice].values()  # type: ignore[index]
+        [hertz / size for hertz in target.formants]
+        for targets, size in ((TARGETS["man"], 1.0), (TARGETS["woman"], 1.16), (TARGETS["child"], 1.25))
+        for target in targets.values()
     ]
 )
 
@@ -118,6 +122,9 @@ def _random_vowel(random: Generator) -> Array:
     vowel = (first + random.random() ** 3 / 2 * (second - first)) * np.exp(
         random.normal(0, (0.08, 0.06, 0.045, 0.05))
     )
+    # Now and then any shape at all, so that a clear peak is believed even where no usual vowel has one.
+    if random.random() < 0.2:
+        vowel = random.uniform((230, 600, 1500, 2800), (850, 2400, 3200, 4100))
     for k, gap in enumerate((170, 200, 300)):
         vowel[k + 1] = max(vowel[k + 1], vowel[k] + gap)
     return np.asarray(vowel)
@@ -206,7 +213,7 @@ def babble(random: Generator, f0: float, size: float, seconds: float, sustained:
     length = round(1000 * seconds)
     levels, formants = _score(random, length, sustained)
     formants = np.minimum(size * formants, 7000)
-    voiced = levels[:, :2].any(axis=1)
+    voiced = levels[:, :2].sum(axis=1) > 0
     liveliness = random.uniform(0, 0.08 if sustained else 0.2)
     tune = f0 * np.exp(
         liveliness * wander(random, length, 180) + 0.05 * liveliness * wander(random, length, 20)

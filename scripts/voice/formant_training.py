@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 from numpy.random import Generator
+from scipy.fft import rfft
+from scipy.ndimage import uniform_filter1d
 
 from sonant.nodes.signal.frame import Frame
 from sonant.nodes.voice import guides, refinement
@@ -41,41 +43,62 @@ def _whole(node: Node, block: Array) -> Array:
     return np.concatenate([node.process(block), node.finish()])
 
 
-def example(sound: Array, formants: Array, top_hz: float) -> Example:
+def _buried(frames: Array, noise: Array, formants: Array) -> Array:
+    """Which formants are weaker than the noise around them."""
+    noises = _whole(_FRAME, noise.astype(np.float32))[: len(frames)]
+    voice, hiss = (
+        uniform_filter1d(np.abs(rfft(np.diff(part[:, 192:449]) * np.hanning(256))) ** 2, 5)
+        for part in (frames - noises, noises)
+    )
+    bins = np.round(np.nan_to_num(formants) * 256 / RATE).clip(0, 128).astype(int)
+    around = uniform_filter1d(voice, 3, axis=0) < 0.7 * hiss.mean(axis=0)
+    return np.asarray(np.take_along_axis(around, bins, axis=1) & (formants > 0))
+
+
+def example(sound: Array, formants: Array, noise: Array | None = None, top_hz: float = 8000) -> Example:
     """`formants` has a row in each 10 ms, in which zero says that there is none."""
     frames = _whole(_FRAME, sound.astype(np.float32))[: len(formants)]
     pitch, formants = _whole(_PITCH, frames), formants[: len(frames)]
     kept = (pitch[:, 1] >= VOICED) & ~np.isnan(formants).all(axis=1)
+    absent = (formants == 0) | (formants > 0.97 * min(top_hz, 5800))
+    if noise is not None:
+        absent |= _buried(frames, noise, formants)
+    _FIND_POLES.restart()
     predictors, poles = _FIND_POLES(frames[kept])
-    formants = formants[kept]
     return Example(
         guides.Envelopes()(predictors, pitch[kept, 0]).astype(np.float16),
         poles.astype(np.float16),
-        np.log(np.where(formants > 0, formants, np.nan)).astype(np.float32),
-        (formants == 0) | (formants > 0.97 * min(top_hz, 5800)),
+        np.log(np.where(formants > 0, formants, np.nan))[kept].astype(np.float32),
+        absent[kept],
     )
 
 
 def _heard(random: Generator, sound: Array, formants: Array) -> Example:
     top_hz = random.choice([8000, 5500, 4000, 3600], p=[0.77, 0.04, 0.15, 0.04])
-    snr = random.uniform(8, 30) if random.random() < 0.25 else random.uniform(30, 80)
+    snr = random.uniform(8, 30) if random.random() < 0.3 else random.uniform(30, 80)
     if random.random() < 0.3:
-        return example(sound / np.abs(sound).max(), formants, 8000)
-    return example(rerecord(random, sound, snr, top_hz), formants, top_hz)
+        return example(sound / np.abs(sound).max(), formants)
+    heard, noise = rerecord(random, sound, snr, top_hz)
+    return example(heard, formants, noise, top_hz)
+
+
+def _tone(random: Generator) -> Example:
+    """A short pure tone that starts and stops abruptly, and has no formants."""
+    turns = log_uniform(random, 55, 4000) * np.arange(RATE // 8) / RATE + random.choice([0, random.random()])
+    tone = np.pad(np.sin(2 * np.pi * turns), random.choice([0, int(random.integers(800))]))
+    sound = 0.1 * (tone + log_uniform(random, 1e-6, 0.03) * background(random, len(tone)))
+    return example(sound, np.zeros((len(tone) // 160 + 1, 4)))
 
 
 def synthetic(random: Generator, count: int) -> Iterator[Example]:
     """Babble from tracts of every size at every pitch, and some pure tones."""
     for _ in range(count):
-        if random.random() < 0.03:
-            tone = np.sin(2 * np.pi * log_uniform(random, 55, 4000) * np.arange(RATE // 4) / RATE)
-            noise = log_uniform(random, 1e-6, 0.03) * background(random, len(tone))
-            yield example(0.1 * (tone + noise), np.zeros((25, 4)), 8000)
-            continue
+        if random.random() < 0.12:
+            yield _tone(random)
         f0 = log_uniform(random, 75, 550) if random.random() < 0.85 else log_uniform(random, 58, 800)
         size = np.clip((min(f0, 420) / 120) ** 0.23 * random.lognormal(0, 0.09), 0.85, 1.7)
-        speech = babble(random, f0, size, 0.6, sustained=random.random() < 0.3)
-        if speech.formants.any():
+        speech = babble(random, f0, size, 1, sustained=random.random() < 0.3)
+        if (speech.formants > 0).any():
             yield _heard(random, speech.sound, speech.formants)
 
 
@@ -93,7 +116,7 @@ def measured(random: Generator, tokens: list[Token], copies: int) -> Iterator[Ex
             formants[:, 3] = np.where(np.abs(times - token.times[3]) < 0.04, token.formants[3, 3], np.nan)
             formants[np.abs(times[:, None] - token.times).min(axis=1) > 0.025] = np.nan
             formants[(times < token.times.min() - 0.01) | (times > token.times.max() + 0.01)] = np.nan
-            yield _heard(random, played, speed * formants) if copy else example(sound, formants, 8000)
+            yield _heard(random, played, speed * formants) if copy else example(sound, formants)
 
 
 def train_guides(examples: list[Example], epochs: int) -> Layers:

@@ -59,7 +59,7 @@ def synthetic(random: Generator, count: int) -> Iterator[Example]:
         else:
             talkers = [_talker(random, 1), _talker(random, 1)] if kind < 0.25 else [_talker(random, 2)]
             sound = np.concatenate([talker.sound * log_uniform(random, 0.15, 1) for talker in talkers])
-            sound = rerecord(random, sound, _snr(random))
+            sound, _ = rerecord(random, sound, _snr(random))
             f0 = np.concatenate([talker.f0 for talker in talkers])
             if random.random() < 0.1:
                 sound[: np.argmax(f0 > 0) * RATE // 200] = 0
@@ -84,7 +84,7 @@ def train(examples: list[Example], epochs: int) -> tuple[Layers, Layers]:
     evidence = np.concatenate([item.evidence[: len(item.f0)] for item in examples])
     offered = periodicity.to_hertz(evidence[..., periodicity.LOG_PERIOD].astype(np.float32))
     right = _near(offered, truth[:, None]).reshape(-1, 1)
-    periods = fit(evidence.reshape(len(right), -1), (48, 24, 1), logistic(right), max(1, epochs // 3))
+    periods = fit(evidence.reshape(len(right), -1), (32, 24, 1), logistic(right), max(1, epochs // 3))
 
     f0, cues = (
         np.concatenate(part) for part in zip(*(follow(item, periods) for item in examples), strict=True)

@@ -10,10 +10,12 @@ from voice.babble import RATE, log_uniform, wander
 
 
 def _microphone(random: Generator, hertz: Array) -> Array:
-    """A smooth, uneven response with a low cut, sometimes a telephone's."""
+    """A smooth, uneven response with a low cut, sometimes as thin as a telephone, sometimes muffled."""
     octaves = np.log2(np.maximum(hertz, 60) / 1000)
     decibels = random.normal(0, 1.5) * octaves
     decibels += np.interp(octaves, np.linspace(-4, 3, 9), random.normal(0, random.uniform(0, 4), 9))
+    if random.random() < 0.15:
+        decibels -= random.uniform(5, 18) * np.log10(1 + (hertz / log_uniform(random, 250, 1500)) ** 2)
     cut = 1j * hertz / (log_uniform(random, 20, 150) if random.random() < 0.9 else random.uniform(150, 350))
     return np.asarray(10 ** (decibels / 20) * cut**2 / (cut**2 + 1.4 * cut + 1))
 
@@ -58,8 +60,8 @@ def _knocks(random: Generator, length: int) -> Array:
     return knocks
 
 
-def rerecord(random: Generator, sound: Array, snr_db: float, top_hz: float = RATE / 2) -> Array:
-    """A sound as another microphone in another room might hear it, with nothing above `top_hz`."""
+def rerecord(random: Generator, sound: Array, snr_db: float, top_hz: float = RATE / 2) -> tuple[Array, Array]:
+    """A sound as another microphone in another room might hear it up to `top_hz`, and the noise in that."""
     size = next_fast_len(len(sound) + RATE // 4, real=True)
     hertz = rfftfreq(size, 1 / RATE)
     spectrum = rfft(sound + sound.std() * _knocks(random, len(sound)), size)
@@ -68,12 +70,11 @@ def rerecord(random: Generator, sound: Array, snr_db: float, top_hz: float = RAT
     if random.random() < 0.45:
         spectrum *= rfft(_room(random), size)
     heard = irfft(spectrum, size)[: len(sound)] * random.choice([-1, 1])
-    heard = heard / (heard.std() + 1e-12) + 10 ** (-snr_db / 20) * background(random, len(sound))
+    parts = np.stack([heard / (heard.std() + 1e-12), 10 ** (-snr_db / 20) * background(random, len(sound))])
     if top_hz < RATE / 2:
-        heard = irfft(rfft(heard, size) * np.clip((top_hz - hertz) / (0.07 * top_hz), 0, 1), size)[
-            : len(sound)
-        ]
-    heard /= np.abs(heard).max()
-    if random.random() < 0.04:
-        heard = np.clip(heard * random.uniform(1, 3), -1, 1)
-    return np.asarray(heard * log_uniform(random, 0.02, 1), np.float32)
+        passed = np.clip((top_hz - hertz) / (0.07 * top_hz), 0, 1)
+        parts = irfft(rfft(parts, size) * passed, size)[:, : len(sound)]
+    peak = np.abs(parts.sum(axis=0)).max()
+    limit = random.uniform(0.33, 1) if random.random() < 0.04 else 1
+    gain = log_uniform(random, 0.02, 1)
+    return gain * np.clip(parts.sum(axis=0) / peak, -limit, limit), gain * parts[1] / peak

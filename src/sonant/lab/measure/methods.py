@@ -36,8 +36,8 @@ def describe(table: Table, graph: Graph, normalisations: Sequence[str], command:
         "closed phase of the glottal cycle, whose poles were assigned and blended by neural networks.",
         f"F0 and F1 to F4 were interpolated at {points}% of each vowel's duration.",
         f"Vowels under {1000 * SHORTEST_S:g} ms or without voice were skipped.",
-        f"A vowel was flagged if any of F1 to F3 was missing or had a confidence under {LEAST_CONFIDENCE}, if "
-        "it had no F0, if a track jumped, or if it lay far from the speaker's other tokens of that vowel.",
+        f"A vowel was flagged if any of F1 to F3 was missing or had a confidence under {LEAST_CONFIDENCE}, "
+        "if it had no F0, if a track jumped, or if it lay far from the speaker's other tokens of that vowel.",
         *(
             f"Formants were normalised as {METHODS[method]}, from all measured vowels at {table.middle:g}%."
             for method in normalisations

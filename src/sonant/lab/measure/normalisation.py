@@ -31,7 +31,7 @@ def check_methods(methods: Sequence[str], tokens: Sequence[Token]) -> None:
 def normalise(table: Table, method: str) -> list[str]:
     """Add the method's columns. Returns the speakers with too few different vowels to be normalised.
 
-    A speaker's statistics are taken at the middle point and serve all points, so trajectories keep their shape.
+    A speaker's statistics at the middle point serve all points, so trajectories keep their shape.
     """
     hertz = np.array(
         [[table[table.name(name, point)] for name in _FORMANTS] for point in table.points], float

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,13 +10,13 @@ from sonant.graphs import Plan, check
 from sonant.graphs.model import unpack
 from sonant.nodes.sources.files import AudioFile, Clip
 from sonant.nodes.sources.playback import Feed, Player
-from sonant.protocol import Array, Data, ItemEnd, Message, SonantError, Span
+from sonant.protocol import Array, Data, ItemEnd, Message, SonantError, Span, TrackSpec
 from sonant.runtime.pipeline import Pipeline, whole
 
 QUANTITIES = ("f0", "f1", "f2", "f3", "f4")
 _TRUST = ("f1_confidence", "f2_confidence", "f3_confidence")
 
-# A reading is a row of these, then each quantity at each point. Its times are milliseconds past the span's start.
+# A reading is a row of these, then each quantity at each point. Times are ms past the span's start.
 START, END, PITCH, CONFIDENCE, PITCH_JUMP, FORMANT_JUMP, VALUES = range(7)
 
 LONGEST_SEARCH_S = 60
@@ -42,18 +42,19 @@ class Tracks(NamedTuple):
         early, late = table[np.floor(places).astype(int)], table[np.ceil(places).astype(int)]
         share = (places % 1)[:, None]
         smooth = np.abs(late - early) < 0.2 * early
-        return np.where(smooth, early + share * (late - early), np.where(share < 0.5, early, late))
+        nearer = np.where(share < 0.5, early, late)
+        return np.asarray(np.where(smooth, early + share * (late - early), nearer))
 
 
 def track(plan: Plan, path: str) -> Tracks:
     """A whole recording's tracks, the very ones that `sonant run` gives."""
-    spec, pipeline = plan.log.spec, Pipeline(plan, [plan.log.name])
+    spec, pipeline = cast(TrackSpec, plan.log.spec), Pipeline(plan, [plan.log.name])
     packets = Player(plan.source.node, Feed(((0, Clip(path, path)),), needs=plan.needs)).packets()
     messages = [message for packet in packets for message in pipeline.push(packet)[plan.log.name]]
     table = np.asarray(whole(spec, messages))
-    values, confidence = (table[:, [spec.index(name) for name in names]] for names in (QUANTITIES, _TRUST))  # type: ignore[union-attr]
+    values, confidence = (table[:, [spec.index(name) for name in names]] for names in (QUANTITIES, _TRUST))
     end = next(message for message in messages if isinstance(message, ItemEnd))
-    return Tracks(spec.hop / spec.rate, values, np.nan_to_num(confidence), end)  # type: ignore[union-attr]
+    return Tracks(spec.hop / spec.rate, values, np.nan_to_num(confidence), end)
 
 
 def find_vowel(path: str, tracks: Tracks, start: float) -> Span | None:

@@ -70,7 +70,9 @@ def _why_skipped(token: Token, row: Array, formants: Array, end: ItemEnd) -> str
             return f"no start and end given, in over {reading.LONGEST_SEARCH_S} s of sound"
     elif row[reading.END] - row[reading.START] < 1000 * SHORTEST_S - 0.01:
         return f"shorter than {1000 * SHORTEST_S:g} ms"
-    return "no voice" if np.isnan(formants).all() else ""
+    if np.isnan(formants).all():
+        return "no voice" if np.isnan(row[reading.PITCH]) else "no formants"
+    return ""
 
 
 def _outliers(table: Table) -> Array:
@@ -118,8 +120,8 @@ def tabulate(
         }
     columns["confidence"] = measured(readings[:, reading.CONFIDENCE], 3)
 
-    missing = np.isnan(values[:, 1:4]).any(axis=(1, 2))
-    doubts = {
+    missing = np.isnan(values[:, 1:4]).sum(axis=(1, 2)) > 0
+    doubts: dict[str, Array] = {
         "missing formant": missing,
         "low confidence": (columns["confidence"] < LEAST_CONFIDENCE) & ~missing,
         "formant jump": readings[:, reading.FORMANT_JUMP] > _FORMANT_JUMP,
