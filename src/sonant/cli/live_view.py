@@ -8,6 +8,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from sonant.cli.console import complain
 from sonant.graphs import Plan
 from sonant.nodes.sinks.cells import printable
 from sonant.runtime.taps import Taps
@@ -34,11 +35,16 @@ class LiveView:
 
     @contextmanager
     def watch(self, taps: Taps) -> Iterator[None]:
+        monitor = Monitor(taps, microphone=self._microphone)
         try:
-            with Monitor(taps, microphone=self._microphone).showing(self._show, every_s=_REDRAW_S):
+            with monitor.showing(self._show, every_s=_REDRAW_S):
                 yield
         finally:
             self._live.stop()
+        if monitor.may_have_missed_decisions:
+            complain(
+                "Warning: the terminal fell behind, so decisions may be missing. -o FILE keeps them all."
+            )
 
     def _show(self, update: Update) -> None:
         # Starting only now lets the source say what it is listening to first.

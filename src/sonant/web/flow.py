@@ -37,7 +37,7 @@ class FlowMeter:
                 latest = (origin + ends[-1], clock) if ends else latest
             else:
                 self._count += len(block)
-                latest = origin + (len(block) - 1) * self._reader.hop_s, clock
+                latest = origin + len(block) // 2 * self._reader.hop_s, clock
         if latest and (captured := self._timeline.captured(latest[0])):
             self._delays.append(max(0, latest[1] - captured))
 

@@ -81,6 +81,10 @@ class Monitor:
         self._values: list[float] = []
         self._harmonics: Harmonics | None = None
 
+    @property
+    def may_have_missed_decisions(self) -> bool:
+        return any(reader.missed for reader in self._readers if reader.step is self._roles.decisions)
+
     @contextmanager
     def showing(self, show: Callable[[Update], None], *, every_s: float) -> Iterator[None]:
         """Call `show` on a thread of its own whenever there is news, at most once in `every_s`."""
@@ -99,10 +103,13 @@ class Monitor:
             yield
 
     def _watch(self, show: Callable[[Update], None], every_s: float, stop: threading.Event) -> None:
+        log = next(reader for reader in self._readers if reader.step is self._plan.log)
         give_up = math.inf
         # The last decision may still be on its way when the run ends.
         while time.monotonic() < give_up and not all(reader.ended for reader in self._readers):
             time.sleep(every_s)
+            # Keeping step with the log shows a guess as soon as it is made.
+            log.wait(every_s)
             if stop.is_set():
                 give_up = min(give_up, time.monotonic() + _LAST_PACKETS_S)
             if update := self._read():

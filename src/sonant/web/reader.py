@@ -79,6 +79,10 @@ class Reader:
     def close(self) -> None:
         self._socket.close()
 
+    def wait(self, seconds: float) -> None:
+        """Return when a packet is waiting, or the time is up."""
+        self._socket.poll(round(1000 * seconds))
+
     def receive(self) -> list[bytes]:
         """The packets that are waiting."""
         packets = []

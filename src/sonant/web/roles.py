@@ -9,7 +9,8 @@ FORMANTS = ("f1", "f2", "f3", "f4")
 FORMANT_CONFIDENCES = ("f1_confidence", "f2_confidence")
 MAX_VALUES = 64
 
-_DRAWN = {"f0", "voicing", *FORMANTS, *(f"{name}_confidence" for name in ("f0", *FORMANTS))}
+_WITH_PITCH = ("f0", "voicing", "f0_confidence")
+_WITH_FORMANTS = (*FORMANTS, *(f"{name}_confidence" for name in FORMANTS))
 
 
 def columns_of(step: Step) -> tuple[str, ...]:
@@ -36,10 +37,12 @@ class Roles:
             return next((step for step in steps if set(columns) <= set(columns_of(step))), None)
 
         vouched = having("f1", "f2", *FORMANT_CONFIDENCES) or having("f0", "f1", "f2")
+        pitch, formants = having("f0"), vouched or having("f1", "f2")
+        drawn = _WITH_PITCH * bool(pitch) + _WITH_FORMANTS * bool(formants)
         return cls(
-            pitch=having("f0"),
-            formants=vouched or having("f1", "f2"),
+            pitch=pitch,
+            formants=formants,
             vouched=vouched is not None,
             decisions=plan.log if isinstance(plan.log.spec, EventsSpec) else plan.recogniser,
-            values=tuple(name for name in columns_of(plan.log) if name not in _DRAWN)[:MAX_VALUES],
+            values=tuple(name for name in columns_of(plan.log) if name not in drawn)[:MAX_VALUES],
         )

@@ -20,7 +20,7 @@ from sonant.web.profiles import Profiles, default_folder
 from sonant.web.roles import Roles
 from sonant.web.spectra import Spectra, load_kernels
 
-UPDATE_S = 1 / 30
+UPDATE_S = 0.025
 
 _STATIC = Path(__file__).parent / "static"
 # Some systems' own tables give scripts a type that browsers refuse for modules.

@@ -24,7 +24,7 @@ KEYWORDS = {
 }
 CORNERS = ("i", "ɑ", "u")
 
-_SIZE_WEIGHTS = [[0.5, 2], [1, 1], [0.5, 0.25]]
+_SIZE_WEIGHTS = np.array([[0.5, 2], [1, 1], [0.5, 0.25]])
 """How much F1 and F2 of each corner say of a voice's size. F2 of /u/ varies most with accent."""
 _REACH = 0.1
 """The distance, in natural logarithms of Hz, at which a vowel takes half of a corner's own departure."""

@@ -7,7 +7,7 @@ import { Surface } from "./surface.js";
 export const REGION = [0.1, 0.085];
 
 const TRAIL_S = 0.5;
-const MARGINS = [[1.45, 1.3], [1.5, 1.22]];
+const MARGINS = [[1.38, 1.26], [1.42, 1.18]];
 const TICKS = [
   [200, 300, 400, 500, 600, 800, 1000, 1200, 1500],
   [500, 750, 1000, 1500, 2000, 2500, 3000, 4000],
@@ -45,22 +45,22 @@ export class Chart {
     surface.clear();
     this.#axes(box, ranges, at);
     for (const vowel of vowels) {
-      const alpha = vowel === goal ? (reached ? 0.45 : 0.2) : goal ? 0.05 : 0.1;
+      const alpha = vowel === goal ? (reached ? 0.45 : 0.2) : goal ? 0.08 : 0.13;
       surface.oval(...at(targets[vowel]), ...radii, { colour: "blue", alpha });
     }
     if (goal) {
       surface.oval(...at(targets[goal]), ...radii, { colour: "blue", width: reached ? 6 : 3 });
     }
     this.#trail(trail, at);
-    const size = clamp(Math.min(...radii) / surface.rem, 1.2, 2.4);
+    if (place) {
+      const radius = 1.05 * surface.rem;
+      surface.oval(...at(place), radius + 3, radius + 3, { colour: "card" });
+      surface.oval(...at(place), radius, radius, { colour: "voice" });
+    }
+    const size = clamp(Math.min(...radii) / surface.rem * 1.1, 1.3, 2.6);
     for (const vowel of vowels) {
       const style = vowel === goal ? { size: 1.2 * size, weight: 700 } : { size, weight: 500 };
       surface.text(vowel, ...at(targets[vowel]), { ...style, colour: goal && vowel !== goal ? "soft" : "ink" });
-    }
-    if (place) {
-      const radius = 0.8 * surface.rem;
-      surface.oval(...at(place), radius + 3, radius + 3, { colour: "card" });
-      surface.oval(...at(place), radius, radius, { colour: "voice" });
     }
   }
 
@@ -73,7 +73,7 @@ export class Chart {
     for (const hertz of f1s) {
       const [, y] = at([hertz, hertz]);
       surface.line([[box.left, y], [box.right, y]], { colour: "line" });
-      surface.text(hertz, box.right + 0.5 * rem, y, { align: "left" });
+      if (y < box.bottom - 1.7 * rem) surface.text(hertz, box.right + 0.5 * rem, y, { align: "left" });
     }
     for (const hertz of f2s) {
       const [x] = at([hertz, hertz]);

@@ -3,7 +3,7 @@
 import { byId, setText } from "./dom.js";
 import { layOut, NODE } from "./layers.js";
 
-const UNITS = { audio: "samples", frames: "frames", track: "rows", events: "events" };
+const UNITS = { audio: "sample", frames: "frame", track: "row", events: "event" };
 const LONGEST_NAME = 14;
 const SMALLEST_SCALE = 0.8;
 
@@ -56,8 +56,12 @@ export class Graph {
   draw(flows) {
     for (const { name, kind, group, figures } of this.#nodes) {
       const { rate, delay_ms: delay, gaps, missed } = flows[name];
-      const drops = [gaps && `${gaps} dropped`, missed && `${missed} not shown`].find(Boolean) ?? "no drops";
-      const lines = [`${rounded(rate)} ${UNITS[kind]}/s`, `delay ${delay === null ? "–" : `${Math.round(delay)} ms`}`, drops];
+      const drops = [gaps && `${gaps} ${gaps === 1 ? "drop" : "drops"}`, missed && `${missed} not shown`].find(Boolean) ?? "no drops";
+      const lines = [
+        `${rounded(rate)} ${UNITS[kind]}${rate === 1 ? "" : "s"}/s`,
+        delay === null ? "delay –" : `delay ${Math.round(delay)} ms`,
+        drops,
+      ];
       lines.forEach((text, n) => setText(figures[n], text));
       group.classList.toggle("losing", gaps > 0);
     }

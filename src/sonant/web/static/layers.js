@@ -3,6 +3,7 @@
 export const NODE = { width: 158, height: 112 };
 
 const LANE = 6;
+const SWEEPS = 4;
 const GAP = { across: 36, down: 16 };
 
 /** `nodes` come after their inputs. Gives each node's box, and the boxes that each edge runs through. */
@@ -11,7 +12,8 @@ export function layOut(nodes) {
   const boxes = new Map();
   const edges = [];
   const add = (column, height, inputs) => {
-    const box = { column, height, inputs };
+    const box = { column, height, neighbours: [...inputs] };
+    for (const input of inputs) input.neighbours.push(box);
     (columns[column] ??= []).push(box);
     return box;
   };
@@ -33,13 +35,18 @@ export function layOut(nodes) {
 
   const heightOf = (column) => column.reduce((sum, box) => sum + box.height + GAP.down, -GAP.down);
   const height = Math.max(...columns.map(heightOf));
-  const pull = ({ inputs }) => inputs.reduce((sum, { y }) => sum + y / inputs.length, 0);
-  columns.forEach((column, place) => {
+  const stack = (column, place) => {
     let top = (height - heightOf(column)) / 2;
-    for (const box of column.sort((a, b) => pull(a) - pull(b))) {
+    for (const box of column) {
       Object.assign(box, { x: place * (NODE.width + GAP.across), y: top + box.height / 2 });
       top += box.height + GAP.down;
     }
-  });
+  };
+  columns.forEach(stack);
+  // Sorting each column by where its neighbours are untangles most crossings.
+  const pull = ({ neighbours }) => neighbours.reduce((sum, { y }) => sum + y / neighbours.length, 0);
+  for (let sweep = 0; sweep < SWEEPS; sweep++) {
+    columns.forEach((column, place) => stack(column.sort((a, b) => pull(a) - pull(b)), place));
+  }
   return { boxes, edges, height, width: columns.length * (NODE.width + GAP.across) - GAP.across };
 }

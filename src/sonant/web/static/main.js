@@ -43,13 +43,20 @@ async function onScene(given) {
     part.hidden = !part.dataset.needs.split(" ").some((need) => scene.has[need]);
   }
   document.querySelector("main").hidden = byId("graph-card").hidden = false;
+  // Beside a chart there is no room for the figures, so they go under the first screen.
+  if (scene.has.chart) byId("graph-card").before(byId("values-card"));
+  else document.querySelector(".upper").append(byId("values-card"));
   values.reset(scene.values);
   spectrogram.reset(scene);
   graph.reset(scene);
   readout.reset();
   pause("Starting…");
 
-  await voices.load();
+  try {
+    await voices.load();
+  } catch (error) {
+    return setText(byId("voice-problems"), error.message);
+  }
   // A model of some of these vowels shows only those. With any other labels, all of them are landmarks.
   const all = Object.keys(voices.keywords);
   const known = scene.labels.length && scene.labels.every((label) => all.includes(label));

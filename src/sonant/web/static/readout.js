@@ -3,15 +3,19 @@
 import { byId, element, setText } from "./dom.js";
 
 const LINGER_S = 2.5;
+// A running guess must last this long to displace the one before, or consonants would make it flicker.
+const SETTLE_S = 0.1;
 const FIGURES_EVERY_S = 0.15;
 const LISTED = 9;
+const SMALLEST_SCALE = 0.15;
 
-const letters = new Intl.Segmenter();
 const name = ({ label, confidence }) => label || (confidence === null ? "speech" : "?");
 
 export class Readout {
   /** A word for each label that has one. */
   keywords = new Map();
+  #guess = null;
+  #confirmedAt = 0;
   #listed = 0;
   #decidedAt = -Infinity;
   #figuresAt = -Infinity;
@@ -30,7 +34,12 @@ export class Readout {
     }
     this.#list(fresh);
     const lingering = history.time - this.#decidedAt < LINGER_S ? history.decisions.at(-1) : null;
-    this.#verdict(guess ?? lingering, Boolean(guess));
+    const continues = guess && guess.number === this.#guess?.number && this.#guess.label;
+    if (!continues || guess.label === this.#guess.label || history.time - this.#confirmedAt > SETTLE_S) {
+      this.#guess = guess;
+      this.#confirmedAt = history.time;
+    }
+    this.#verdict(this.#guess ?? lingering, Boolean(this.#guess), history.paused);
     this.#figures(history);
   }
 
@@ -43,20 +52,20 @@ export class Readout {
     while (list.children.length > LISTED) list.lastChild.remove();
   }
 
-  #verdict(decision, running) {
+  #verdict(decision, running, paused) {
     const label = byId("label");
-    const text = decision ? name(decision) : "";
-    setText(label, text);
+    // Most words start with a sound that no guess fits, which is not worth a question mark.
+    const text = !decision ? "" : running ? decision.label : name(decision);
+    if (label.textContent !== text) fitText(label, text);
     label.classList.toggle("running", running);
-    label.style.setProperty("--shrink", Math.min(6, Math.max(1, [...letters.segment(text)].length / 2.2)));
     setText(byId("confidence"), decision?.label && decision.confidence !== null ? percent(decision) : "");
-    setText(byId("verdict-note"), decision ? this.#note(decision, running) : history.paused ? "" : "Listening");
+    setText(byId("verdict-state"), decision ? (running ? "Hearing…" : "Heard") : paused ? "" : "Listening");
+    setText(byId("verdict-note"), text ? this.#note(decision) : "");
   }
 
-  #note({ label, best, note }, running) {
-    if (!label) return best ? `Not sure. Closest: ${best}` : note;
-    const keyword = this.keywords.get(label);
-    return [note || (keyword && `as in “${keyword}”`), running && "so far"].filter(Boolean).join(", ");
+  #note({ label, best, note }) {
+    if (!label && best) return `Not sure. Closest: ${best}`;
+    return note || (this.keywords.has(label) ? `as in “${this.keywords.get(label)}”` : "");
   }
 
   #figures(history) {
@@ -70,6 +79,13 @@ export class Readout {
       else if (due || byId(id).textContent === "–") setText(byId(id), hertz.toFixed(0));
     }
   }
+}
+
+/** As large as the style sheet allows, or as the width does. */
+function fitText(target, text) {
+  target.textContent = text;
+  target.style.setProperty("--scale", 1);
+  target.style.setProperty("--scale", Math.max(SMALLEST_SCALE, target.clientWidth / target.scrollWidth));
 }
 
 function percent({ confidence }) {

@@ -5,6 +5,7 @@ import { KEPT_S } from "./history.js";
 import { Surface } from "./surface.js";
 
 const COLUMNS = 640;
+const DOT_EVERY_S = 0.03;
 const PITCH_RANGE = [50, 1100];
 const PITCH_TICKS = [100, 200, 400, 800];
 
@@ -92,8 +93,9 @@ export class Spectrogram {
   }
 
   #formants(rows, x, y) {
+    const slot = (time) => Math.floor(time / DOT_EVERY_S);
     const points = rows
-      .filter(({ reliable, time }) => reliable && Math.round(100 * time) % 3 === 0)
+      .filter(({ reliable, time }, n) => reliable && slot(time) !== slot(rows[n - 1]?.time))
       .flatMap(({ time, formants }) => formants.filter(Boolean).map((hertz) => [x(time), y(hertz)]));
     const dots = (radius) => (pen) => {
       for (const [across, down] of points) {
