@@ -1,0 +1,209 @@
+"""The page in Chromium, with Hillenbrand's recordings played into the virtual microphone."""
+
+import os
+import re
+import signal
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+import soundfile
+from playwright.sync_api import expect
+
+from support.browser import chromium, page_address
+from support.commands import started, wait_for
+from support.microphone import virtual_microphone
+from support.parrot import MARKUP, parrot
+from support.sounds import buzz
+
+RATE = 16000
+WORDS = {"i": "iy", "ɑ": "ah", "u": "uw"}
+
+expect.set_options(timeout=120_000)
+
+# The centre of the pixels that have the voice's colour, as shares of the chart's width and height.
+FIND_DOT = """() => {
+  const { width, height } = chart;
+  const { data } = chart.getContext("2d").getImageData(0, 0, width, height);
+  let count = 0, across = 0, down = 0;
+  for (let y = 0; y < height; y += 3) for (let x = 0; x < width; x += 3) {
+    const at = 4 * (y * width + x);
+    if (data[at] === 0xe0 && data[at + 1] === 0x60 && data[at + 2] === 0 && data[at + 3] === 255) {
+      count++, across += x / width, down += y / height;
+    }
+  }
+  return count > 20 ? [across / count, down / count] : null;
+}"""
+WATCH = f"""() => {{
+  clearInterval(window.watching);
+  window.dots = [];
+  window.guesses = [];
+  window.watching = setInterval(() => {{
+    const dot = ({FIND_DOT})();
+    if (dot) dots.push(dot);
+    if (label.classList.contains("running")) guesses.push(label.textContent);
+  }}, 40);
+}}"""
+
+
+@pytest.fixture(scope="module")
+def page():
+    with chromium() as browser:
+        opened, errors = browser.new_page(), []
+        opened.set_default_timeout(120_000)
+        opened.on("pageerror", lambda error: errors.append(error))
+        opened.on("console", lambda message: "Policy" in message.text and errors.append(message.text))
+        yield opened
+    assert not errors
+
+
+@pytest.fixture(scope="module")
+def studio(tmp_path_factory):
+    """One run of `vowels` on the microphone, for all the tests that listen."""
+    folder = tmp_path_factory.mktemp("studio")
+    with virtual_microphone(RATE) as microphone:
+        env = microphone.env | {"XDG_DATA_HOME": str(folder)}
+        with started("run", "vowels", "--mic", "--web", 0, "-o", folder / "log.csv", env=env) as run:
+
+            def say(*sounds):
+                soundfile.write(folder / "said.wav", np.concatenate(sounds), RATE)
+                microphone.play(folder / "said.wav")
+
+            yield SimpleNamespace(address=page_address(run), say=say, folder=folder)
+            run.send_signal(signal.SIGINT)
+            assert run.wait(60) == 0
+            assert "Traceback" not in run.stderr.read()
+
+
+@pytest.fixture
+def live(page, studio):
+    page.set_viewport_size({"width": 1024, "height": 768})
+    page.goto(studio.address)
+    expect(page.locator("#status")).to_have_text("Live")
+    expect(page.locator("#targets button")).to_have_count(12)
+    page.select_option("#voice", "automatic")
+    return page
+
+
+@pytest.fixture
+def word(corpora):
+    def read(speaker, vowel):
+        (path,) = corpora.glob(f"hillenbrand/*/{speaker}{WORDS[vowel]}.wav")
+        return 0.5 * soundfile.read(path)[0]
+
+    return read
+
+
+def pause(seconds):
+    return np.zeros(round(seconds * RATE))
+
+
+def test_the_page_follows_one_run_after_another_and_shows_labels_as_text(page, tmp_path):
+    soundfile.write(sound := tmp_path / "buzz.wav", buzz(200, 120), RATE)
+    env = os.environ | {"XDG_DATA_HOME": str(tmp_path)}
+    with started("run", "mfcc", sound, "--web", 0, "--inline", "-o", tmp_path / "a.csv", env=env) as run:
+        page.goto(address := page_address(run))
+        expect(page.locator("#values div").last).to_have_text(re.compile(r"mfcc12-?\d"))
+        expect(page.locator("#chart")).to_be_hidden()
+    expect(page.locator("#status")).to_have_text("Reconnecting…")
+
+    with started("run", *parrot(tmp_path), sound, "--web", urlsplit(address).port, env=env) as run:
+        expect(page.locator("#f0")).to_have_text("200")
+        expect(page.locator("#values")).to_be_hidden()
+        wait_for(lambda: page.evaluate(FIND_DOT))
+        run.send_signal(signal.SIGINT)
+        expect(page.locator("#status")).to_contain_text("Finished")
+    expect(page.locator("#decisions li")).to_have_text([MARKUP])
+    assert page.locator("#label").text_content() == MARKUP
+    assert page.locator("#verdict-note").text_content() == "<i>note</i>"
+    assert page.locator("#description").text_content() == "<b>Polly</b>"
+    assert page.locator("main img, main i, #description b").count() == 0
+
+
+def test_a_silent_microphone_shows_a_warning_and_noise_shows_no_dot(live, studio):
+    live.evaluate(WATCH)
+    expect(live.locator("#warning")).to_contain_text("No sound from the microphone")
+    studio.say(np.random.default_rng(0).normal(0, 0.01, RATE))
+    expect(live.locator("#warning")).to_be_empty()
+    assert live.evaluate("dots") == []
+    expect(live.locator("#label")).to_be_empty()
+
+
+@pytest.mark.parametrize(
+    ("vowel", "across", "down"),
+    [("i", (0, 0.25), (0, 0.4)), ("ɑ", (0.3, 0.7), (0.6, 1)), ("u", (0.55, 1), (0, 0.4))],
+)
+def test_a_girls_corner_vowel_puts_the_dot_in_its_corner(live, studio, word, vowel, across, down):
+    live.select_option("#voice", label="A typical child")
+    live.evaluate(WATCH)
+    # A busy machine may draw few frames of one word.
+    wait_for(lambda: studio.say(word("g02", vowel), pause(0.4)) or live.evaluate("dots.length") >= 4)
+    x, y = np.median(live.evaluate("dots"), axis=0)
+    assert across[0] < x < across[1] and down[0] < y < down[1]
+    expect(live.locator("#label:not(.running)")).to_have_text(vowel)
+    expect(live.locator("#decisions li").first).to_have_text(vowel)
+    expect(live.locator("#confidence")).to_have_text(re.compile(r"\d+%"))
+    wait_for(lambda: live.evaluate(FIND_DOT) is None)
+
+
+def test_a_held_vowel_is_named_and_timed_before_it_ends(live, studio):
+    live.evaluate(WATCH)
+    live.get_by_label("i as in see").press("Space")
+    expect(live.locator("#targets [aria-pressed=true]")).to_have_attribute("value", "i")
+    studio.say(buzz(135, 1.5, formants=(340, 2340, 3000, 3650)), pause(0.4))
+    expect(live.locator("#best")).to_have_text(re.compile(r"1\.[2-5] s"))
+    expect(live.locator("#voice option:checked")).to_have_text("By pitch: man")
+    assert "i" in live.evaluate("guesses")
+    expect(live.locator("#label")).to_be_empty()
+
+
+def test_clipping_is_pointed_out(live, studio):
+    warning = live.locator("#warning")
+    wait_for(lambda: studio.say(np.clip(20 * buzz(), -1, 1)) or "Too loud" in warning.inner_text())
+
+
+def test_calibration_moves_the_targets_and_is_kept(live, studio, word, corpora):
+    def best_hold():
+        for _ in range(2):
+            live.get_by_label("i as in see").click()
+        studio.say(word("m03", "i"), pause(0.4))
+        expect(live.locator("#label:not(.running)")).to_have_text("i")
+        return float(live.locator("#best").inner_text().split()[0])
+
+    live.select_option("#voice", label="A typical child")
+    live.get_by_label("i as in see").click()
+    assert best_hold() == 0
+
+    live.get_by_role("button", name="Calibrate").press("Enter")
+    live.keyboard.press("Enter")
+    expect(live.locator("#prompt")).to_have_text("i")
+    studio.say(*(np.resize(word("m03", vowel), 5 * RATE) for vowel in WORDS))
+    expect(live.locator("#profile-name")).to_be_focused()
+    live.keyboard.type("<b>Sam</b>\n")
+    expect(live.locator("#voice option:checked")).to_have_text("<b>Sam</b>")
+    assert best_hold() > 0
+
+    (profile,) = live.request.get(f"{studio.address}voices").json()["profiles"]
+    table = (corpora / "hillenbrand/vowdata.dat").read_text()
+    for vowel, code in WORDS.items():
+        measured = [int(hertz) for hertz in re.search(f"^m03{code}.*", table, re.M)[0].split()[3:5]]
+        assert profile["targets"][vowel] == pytest.approx(measured, rel=0.15)
+
+    live.reload()
+    expect(live.locator("#voice option:checked")).to_have_text("<b>Sam</b>")
+    assert len(list(studio.folder.glob("sonant/profiles/*"))) == 1
+    live.once("dialog", lambda question: question.accept())
+    live.get_by_role("button", name="Delete").click()
+    expect(live.locator("#voice option:checked")).to_contain_text("By pitch")
+    assert not list(studio.folder.glob("sonant/profiles/*"))
+
+
+def test_the_graph_is_drawn_with_its_figures_and_all_fits_a_tablet(live):
+    pitch = live.locator("#graph g", has=live.locator(".name", has_text="pitch"))
+    expect(pitch).to_contain_text(re.compile(r"(9\d|100|110) rows/sdelay \d+ ms"))
+    for width, height in [(820, 1180), (1180, 820)]:
+        live.set_viewport_size({"width": width, "height": height})
+        assert live.evaluate("document.documentElement.scrollWidth") == width
+        box = live.locator("#harmonics").bounding_box()
+        assert box["y"] + box["height"] <= height

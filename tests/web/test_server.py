@@ -1,0 +1,154 @@
+import asyncio
+import http.client
+import json
+import socket
+import struct
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import aiohttp
+import psutil
+import pytest
+import soundfile
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from sonant.graphs import check, load
+from sonant.web.audience import BACKLOG, Audience
+from sonant.web.server import serve
+from support.browser import page_address
+from support.commands import sonant, started
+from support.sounds import buzz
+
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "c29uYW50c29uYW50c29uYQ==",
+}
+CORNERS = {"i": [400, 3000], "ɑ": [1000, 1600], "u": [450, 1100]}
+
+
+@pytest.fixture
+def port(tmp_path, monkeypatch):
+    monkeypatch.setattr("sonant.web.server.default_folder", lambda: tmp_path / "profiles")
+    with serve(check(load("mfcc")), 0, microphone=False) as page:
+        yield urlsplit(page.url).port
+
+
+def ask(port, method, path, body=None, **headers):
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        content = json.dumps(body) if isinstance(body, dict) else body
+        connection.request(method, path, content, headers | (UPGRADE if path == "/stream" else {}))
+        response = connection.getresponse()
+        response.content = response.read()
+        return response
+
+
+def stalled_page(port):
+    """A connection to the stream that reads nothing after the handshake."""
+    client = socket.socket()
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+    client.connect(("127.0.0.1", port))
+    lines = ["GET /stream HTTP/1.1", f"Host: 127.0.0.1:{port}", *map(": ".join, UPGRADE.items()), "", ""]
+    client.sendall("\r\n".join(lines).encode())
+    assert client.recv(12) == b"HTTP/1.1 101"
+    return client
+
+
+def test_it_listens_on_loopback_only(port):
+    (listener,) = (each for each in psutil.Process().net_connections() if each.laddr.port == port)
+    assert listener.laddr.ip == "127.0.0.1"
+
+
+@pytest.mark.parametrize("name", ["127.0.0.1", "localhost"])
+def test_its_own_page_is_answered_under_a_strict_policy(port, name):
+    own = {"Host": f"{name}:{port}", "Origin": f"http://{name}:{port}"}
+    page = ask(port, "GET", "/", **own)
+    assert page.status == 200
+    assert "default-src 'none'" in page.headers["Content-Security-Policy"]
+    assert "unsafe" not in page.headers["Content-Security-Policy"]
+    assert ask(port, "GET", "/stream", **own).status == 101
+    assert ask(port, "GET", "/../server.py", **own).status == 404
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "other.example:PORT"},
+        {"Host": "other.example:PORT", "Origin": "http://other.example:PORT"},
+        {"Host": "localhost.other.example:PORT"},
+        {"Host": "127.0.0.1"},
+        {"Host": ""},
+        {"Origin": "http://other.example"},
+        {"Origin": "http://127.0.0.1:PORT.other.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ],
+    ids=str,
+)
+def test_a_foreign_host_or_origin_is_refused(port, headers, tmp_path):
+    headers = {name: value.replace("PORT", str(port)) for name, value in headers.items()}
+    for path in ("/", "/main.js", "/voices", "/stream"):
+        assert ask(port, "GET", path, **headers).status == 403
+    assert ask(port, "POST", "/voices", {"name": "Sam", "corners": CORNERS}, **headers).status == 403
+    assert not (tmp_path / "profiles").exists()
+
+
+def test_a_profile_is_replaced_only_when_asked(port):
+    other = CORNERS | {"i": [350, 2500]}
+    assert ask(port, "POST", "/voices", {"name": "Sam", "corners": CORNERS}).status == 200
+    assert ask(port, "POST", "/voices", {"name": "sam", "corners": other}).status == 409
+    assert json.loads(ask(port, "GET", "/voices").content)["profiles"][0]["targets"]["i"] == [400, 3000]
+    assert ask(port, "POST", "/voices", {"name": "sam", "corners": other, "replace": True}).status == 200
+    (profile,) = json.loads(ask(port, "GET", "/voices").content)["profiles"]
+    assert (profile["name"], profile["targets"]["i"]) == ("sam", [350, 2500])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"{", b"\xff", b"[]", {"name": "Sam"}, {"corners": CORNERS}, {"name": "a", "corners": {"i": [0, 1e99]}}],
+    ids=str,
+)
+def test_a_bad_request_is_explained(port, body):
+    response = ask(port, "POST", "/voices", body)
+    assert response.status == 400
+    assert json.loads(response.content)["error"]
+
+
+def test_a_busy_port_is_named_before_anything_is_written(port, tmp_path):
+    soundfile.write(tmp_path / "a.wav", buzz(), 16000)
+    done = sonant("run", "mfcc", tmp_path / "a.wav", "--web", port, "-o", tmp_path / "a.csv", status=1)
+    assert f"port {port}: another program is using it" in done.stderr
+    assert not (tmp_path / "a.csv").exists()
+
+
+def test_a_stalled_page_has_a_bounded_queue_and_holds_up_no_other():
+    async def scenario():
+        audience, app = Audience(b"hello"), web.Application()
+        app.add_routes([web.get("/stream", audience.admit)])
+        async with TestServer(app) as server, aiohttp.ClientSession() as session:
+            with await asyncio.to_thread(stalled_page, server.port):
+                async with session.ws_connect(server.make_url("/stream")) as prompt:
+                    assert await prompt.receive_str() == "hello"
+                    for number in range(500):
+                        audience.tell(b"%10000d" % number)
+                        assert int(await prompt.receive_str()) == number
+                    assert sorted(queue.qsize() for queue in audience._queues.values()) == [0, BACKLOG]
+
+    asyncio.run(scenario())
+
+
+def test_a_stalled_or_closed_page_costs_the_log_no_row(tmp_path):
+    soundfile.write(sound := tmp_path / "a.wav", buzz(seconds=7), 16000)
+    with started("run", "mfcc", sound, "--web", 0, "-o", "-") as run:
+        port = urlsplit(page_address(run)).port
+        with stalled_page(port):
+            with stalled_page(port) as vanishing:
+                rows = [run.stdout.readline() for _ in range(100)]
+                vanishing.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            rows += run.stdout.readlines()
+            assert run.wait(60) == 0
+        assert "Traceback" not in run.stderr.read()
+    assert len(rows) == 700
+    assert "".join(rows) == sonant("run", "mfcc", sound, "--inline", "-o", "-").stdout
