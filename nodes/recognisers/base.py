@@ -47,6 +47,10 @@ class Recogniser(Node):
         """Adopt what `fit` returned and set `labels`. Check shapes: it may come from a stranger's file."""
         raise NotImplementedError
 
+    def as_parameters(self) -> dict[str, Any]:
+        """What it knows, as parameters that a user can edit, if it can say. None removes a parameter."""
+        return {}
+
     def survey(self, labels: Collection[str]) -> None:
         """See a corpus's labels before `fold` is asked about any, to tell which alphabet they are in."""
 

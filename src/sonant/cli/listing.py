@@ -14,17 +14,16 @@ def check(
     plugins: options.Plugins = None,
 ) -> None:
     """Check a graph or a model, and show its nodes."""
-    import tomli_w
-
     from sonant import graphs
     from sonant.cli.console import print_table
     from sonant.cli.reference import describe_spec
     from sonant.graphs.graph import parse_settings
+    from sonant.graphs.writing import as_toml
     from sonant.nodes.sinks.cells import printable
 
     plan = graphs.check(graphs.load(graph, parse_settings(settings or ())))
     if toml:
-        print(tomli_w.dumps(plan.graph.to_table()), end="")
+        print(as_toml(plan), end="")
         return
     rows = [
         [

@@ -99,6 +99,8 @@ class Bench:
             answers.append(answered)
             self._progress("Folds", len(answers), len(folds))
         description = splits[0].description + (f", within each {trial.within}" if trial.within else "")
+        if recogniser_of(check(graph))[1].labels:
+            description = "none, as the graph's own rules are scored as they stand on every recording"
         blank = Evaluation(graph.origin, description, any(split.shares_speakers for split in splits), ())
         blank = replace(blank, train_s=train_s, problems=training.problems)
         scored = [recordings[index] for fold in folds for index in fold.test]
