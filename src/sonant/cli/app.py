@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sonant import __version__
-from sonant.cli import demo, evaluate, listing, measure, run, study, train
+from sonant.cli import demo, evaluate, listing, measure, record, run, study, train
 
 app = typer.Typer(
     name="sonant",
@@ -39,6 +39,7 @@ app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(study.study)
 app.command()(measure.measure)
+app.command()(record.record)
 app.command()(listing.check)
 app.command()(listing.graphs)
 app.command()(listing.nodes)

@@ -35,7 +35,7 @@ def read_manifest(path: Path) -> list[Recording]:
     """A recording for each row, each with one span."""
     lines = io.StringIO(read_text(path), newline="").readlines()
     try:
-        top, delimiter = _find_header(lines)
+        top, delimiter = find_header(lines)
         reader = csv.reader(lines[top:], delimiter=delimiter, skipinitialspace=True, strict=True)
         rows = [(top + reader.line_num, [from_cell(cell.strip()) for cell in row]) for row in reader]
     except csv.Error as error:
@@ -57,7 +57,8 @@ def read_manifest(path: Path) -> list[Recording]:
     return recordings
 
 
-def _find_header(lines: list[str]) -> tuple[int, str]:
+def find_header(lines: list[str]) -> tuple[int, str]:
+    """The number of the header line, from zero, and the delimiter."""
     for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
         for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
