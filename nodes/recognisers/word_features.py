@@ -13,9 +13,9 @@ CEPSTRA = 11
 _BACKGROUND_MS = 100
 _OVERSUBTRACTION = 1.5
 _LEAST_GAIN = 0.03
-_TILT_DB = 20
+_TILT_DB = 24
 _RANGE_DB = 40
-_MEAN_SHARE = 0.5
+_MEAN_SHARE = 0.4
 
 
 def relative_power(log_bands: Array) -> Array:

@@ -20,7 +20,7 @@ _ROWS_A_VERSION = 24
 _BURSTS, _NEAR_MISSES = 0.04, 0.2
 """Shares of a lesson that are no word."""
 
-_MIXTURE_SHARE = 0.35
+_MIXTURE_SHARE = 0.2
 _LEAST_LOG_POSTERIOR = -12.0
 _CLEAR_LEAD = 6.0
 

@@ -12,6 +12,8 @@ from sonant.nodes.recognisers.mixtures import Mixtures
 from sonant.nodes.recognisers.stored import stored_floats
 from sonant.protocol import Array
 
+_SPARE_ROWS = 4
+_SKIP_COST = 2.0
 _ALIGNMENT_ROUNDS = 6
 _DIMENSIONS = 33
 _COMPONENTS = 6
@@ -48,7 +50,9 @@ class Lexicon:
     def path(self, scores: Array, word: int) -> Array:
         """Each row's state on one word's best path."""
         states = self._chained[word]
-        return np.asarray(states[self._chains.align(self._free_ends(scores[:, states]), word)[1:-1]])
+        return np.asarray(
+            states[self._chains.align(self._free_ends(scores[:, states]), word)[_SPARE_ROWS:][: len(scores)]]
+        )
 
     def flat_start(self, power: Array, word: int) -> Array:
         """The word's states spread evenly over the loud part of a take."""
@@ -57,11 +61,12 @@ class Lexicon:
         states[first:stop] = word * self.length + even_states(stop - first, self.length)
         return states
 
-    @staticmethod
-    def _free_ends(scores: Array) -> Array:
-        """A path must visit both silences, so each is given a row that costs nothing."""
-        padded = np.zeros((len(scores) + 2, scores.shape[1]), np.float32)
-        padded[1:-1] = scores
+    def _free_ends(self, scores: Array) -> Array:
+        """Spare rows hold the silences, which a path must visit, and states lost to tight trimming."""
+        spare = max(_SPARE_ROWS, self.length + 2 - _SPARE_ROWS - len(scores))
+        padded = np.zeros((_SPARE_ROWS + len(scores) + spare, scores.shape[1]), np.float32)
+        padded.reshape(len(padded), -1, self.length + 2)[:, :, 1:-1] = -_SKIP_COST
+        padded[_SPARE_ROWS:][: len(scores)] = scores
         return padded
 
 

@@ -15,6 +15,7 @@ _TEMPO_SPREAD = 0.18
 _WARP_SPREAD = 0.045
 """As a share of the bands, at the top of the range. It moves formants by about 9%."""
 _COLOUR_DB = 4
+_SAME_VOICE, _SAME_VOICE_STRENGTH = 0.35, 0.2
 _SNR_DB = (2, 32)
 _MARGIN_MS = 160
 _CLIPPED, _PADDED, _REVERBERANT, _NOISY, _NARROW = 0.3, 0.6, 0.25, 0.75, 0.12
@@ -25,7 +26,7 @@ _JOIN_MS = 70
 
 
 def _from_db(decibels: Array) -> Array:
-    return np.exp(decibels * (np.log(10) / 10)).astype(np.float32)
+    return np.asarray(np.exp(decibels * (np.log(10) / 10)), np.float32)
 
 
 class Variety:
@@ -45,8 +46,10 @@ class Variety:
 
     def version(self, power: Array, states: Array) -> tuple[Array, Array]:
         """Another way that this take might have sounded, with the state of each of its rows."""
-        rows = self._retimed(states)
-        return self._recorded(power[rows] @ self._other_tract(), states[rows])
+        # Some stay near the take, so that what tells words apart within one voice is learnt too.
+        strength = _SAME_VOICE_STRENGTH if self._random.random() < _SAME_VOICE else 1.0
+        rows = self._retimed(states, strength)
+        return self._recorded(power[rows] @ self._other_tract(strength), states[rows], strength)
 
     def near_miss(self, first: Aligned, second: Aligned, state: int) -> tuple[Array, Array]:
         """Speech that is no word: a take backwards, with its formants moved far, or spliced into another."""
@@ -84,10 +87,10 @@ class Variety:
         power = np.pad(power / power.max(), ((margin, margin), (0, 0)), constant_values=1e-7)
         return self._recorded(power, np.pad(np.full(len(time), state), margin, constant_values=self._silence))
 
-    def _retimed(self, states: Array) -> Array:
+    def _retimed(self, states: Array, strength: float) -> Array:
         """The rows of an unevenly faster or slower take, sometimes trimmed a little too tightly."""
         random = self._random
-        pace, bend, sway = random.normal(size=3)
+        pace, bend, sway = random.normal(0, np.sqrt(strength), 3)
         time = np.linspace(0, 1, max(3, round(len(states) * np.exp(_TEMPO_SPREAD * pace))))
         time += 0.05 * bend * np.sin(np.pi * time) + 0.025 * sway * np.sin(2 * np.pi * time)
         rows: Array = np.rint(time.clip(0, 1) * (len(states) - 1)).astype(int)
@@ -95,9 +98,9 @@ class Variety:
             return rows[max(0, word[0] + random.integers(-4, 4)) : word[-1] + random.integers(-4, 5)]
         return rows
 
-    def _other_tract(self) -> Array:
+    def _other_tract(self, strength: float) -> Array:
         """A matrix that moves the spectrum up or down, and bends it a little."""
-        count, draws = len(self._bands), self._random.normal(size=4)
+        count, draws = len(self._bands), self._random.normal(0, strength, 4)
         shift = draws[0] * np.sqrt(self._bands / count) + 0.3 * draws[1:] @ self._ripples[1:4]
         return self._moving(_WARP_SPREAD * shift)
 
@@ -106,7 +109,7 @@ class Variety:
         sources = (self._bands + count * shift).clip(0, count - 1)
         return np.asarray(np.maximum(0, 1 - np.abs(sources - self._bands[:, None])), np.float32)
 
-    def _recorded(self, power: Array, states: Array) -> tuple[Array, Array]:
+    def _recorded(self, power: Array, states: Array, strength: float = 1.0) -> tuple[Array, Array]:
         random = self._random
         if random.random() < _PADDED:
             before, after = random.integers(0, self._track.rows(_MARGIN_MS) + 1, 2)
@@ -115,8 +118,10 @@ class Variety:
             states = np.concatenate([np.full(before, self._silence), states, np.full(after, self._silence)])
         if random.random() < _REVERBERANT:
             power = power + self._echoes(power)
-        power *= _from_db(_COLOUR_DB * (random.normal(size=7) / np.sqrt(np.arange(1, 8))) @ self._ripples[1:])
-        if random.random() < _NOISY:
+        power *= _from_db(
+            _COLOUR_DB * (random.normal(0, strength, 7) / np.sqrt(np.arange(1, 8))) @ self._ripples[1:]
+        )
+        if random.random() < _NOISY * np.sqrt(strength):
             tilt = random.uniform(-4, 18) if random.random() < 0.7 else 0
             colour = (
                 tilt * self._ripples[1] + random.uniform(0, 2) * random.normal(size=6) @ self._ripples[2:]

@@ -11,14 +11,13 @@ import numpy as np
 from sonant.nodes.recognisers.base import Learnt
 from sonant.nodes.recognisers.segments import Example, Guess, SegmentRecogniser
 from sonant.nodes.recognisers.stored import stored_floats, stored_integers
-from sonant.nodes.recognisers.vectors import stretched
 from sonant.nodes.recognisers.word_features import CEPSTRA, Cepstra, Trajectories, relative_power
 from sonant.nodes.recognisers.word_scorer import Scorer
 from sonant.nodes.recognisers.word_states import Aligned, Lexicon, align, loud_part
 from sonant.protocol import Array, SonantError, TrackSpec, node
 
 _STATE_MS = 45
-_FEWEST_STATES, _MOST_STATES = 8, 20
+_FEWEST_STATES, _MOST_STATES = 12, 20
 _FEWEST_LESSONS, _MOST_LESSONS = 10, 45
 
 _USUAL_THRESHOLD = -1.25
@@ -78,7 +77,7 @@ class Words(SegmentRecogniser):
     effort: Annotated[float, msgspec.Meta(ge=0.01, le=20)] = 1
     """Scales the time that the network trains for."""
     leniency: Annotated[float, msgspec.Meta(ge=-5, le=100)] = 0
-    """Lowers the rejection threshold, also in a trained model. 0.5 is a clear step, and 100 rejects nothing."""
+    """Lowers the rejection threshold. 0.5 is a clear step, and 100 rejects nothing."""
 
     def prepare(self, track: TrackSpec) -> None:
         if len(track.columns) < CEPSTRA or not all(name.startswith("fbank") for name in track.columns):
@@ -104,14 +103,14 @@ class Words(SegmentRecogniser):
         self._scorer = Scorer.restore(learnt, self.track, Lexicon(len(self.labels), length))
 
     def guess(self, rows: Array) -> Guess:
-        verdict = self._scorer.judge(_power(rows))
+        verdict = self._scorer.judge(relative_power(rows))
         clearance = verdict.match - self._threshold
         return Guess(
             self.labels[verdict.word], verdict.share * (1 + math.tanh(clearance)) / 2, clearance >= 0
         )
 
     def _align(self, examples: Sequence[Example]) -> tuple[Lexicon, list[Aligned]]:
-        powers = [_power(example.rows) for example in examples]
+        powers = [relative_power(example.rows) for example in examples]
         words = [self.labels.index(example.label) for example in examples]
         spoken_ms = self.track.hop_ms * np.median([stop - first for first, stop in map(loud_part, powers)])
         lexicon = Lexicon(
@@ -121,8 +120,3 @@ class Words(SegmentRecogniser):
         vectors = [slopes(cepstra(power)) for power in powers]
         states = align(lexicon, vectors, words, list(map(lexicon.flat_start, powers, words)))
         return lexicon, list(map(Aligned, powers, words, states))
-
-
-def _power(rows: Array) -> Array:
-    """Band energies, with a row at least for each state of a word."""
-    return stretched(relative_power(rows), _MOST_STATES + 1)
