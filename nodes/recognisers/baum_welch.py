@@ -111,7 +111,7 @@ def _train(
 def _transitions(stay: Array) -> Array:
     """A ring of the chain's states and the marker's. No row is all zero and no state a dead end."""
     stay = np.append(np.clip(stay, *_STAY), 0)
-    return np.diag(stay) + np.roll(np.diag(1 - stay), 1, axis=1)
+    return np.asarray(np.diag(stay) + np.roll(np.diag(1 - stay), 1, axis=1))
 
 
 def _library_model(emissions: _Emissions, marker: Array, stay: Array) -> Any:

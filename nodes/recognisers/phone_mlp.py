@@ -18,12 +18,12 @@ from sonant.protocol import Array, Count, TrackSpec, node
 
 _Reach = Annotated[float, msgspec.Meta(ge=0, le=500)]
 
-# Where the pooled stretches of context end, as shares of the reach: finely near the row, coarsely far from it.
+# Where the pooled parts of the context end, as shares of the reach: fine near the row, coarse far from it.
 _EDGES_BEFORE = (1, 0.75, 0.5, 0.3, 0.2, 0.06)
 _EDGES_AFTER = (0.1, 0.3, 0.5, 0.7, 1)
 # In natural log units of energy: 52 dB.
 _DEPTH = 12.0
-_NOISE = 0.3
+_NOISE = 0.12
 _PRIOR_SHARE = 0.5
 _FEWEST_EXAMPLES = 50_000
 _SCALED_ON = 20_000
@@ -37,7 +37,7 @@ class PhoneMlp(PhoneRecogniser):
     track, but is made for `fbank`, whose columns it measures against the loudest row of the context. The
     recording's level then does not matter, and nothing has to settle at the start of a stream.
 
-    With no spans given, a Viterbi decoder runs over a loop of all phones, joined by a bigram from the training
+    With no spans given, a Viterbi decoder runs over a loop of all phones, joined by a bigram of the training
     labels. A phone comes out `after_ms + lag_ms` after its end, and its confidence is its mean probability.
     Given spans, it makes one decision for each, from the span's rows and the phones before it.
 
@@ -51,10 +51,10 @@ class PhoneMlp(PhoneRecogniser):
     """Context before a row."""
     after_ms: _Reach = 100
     """Context after a row. It adds to the delay."""
-    hidden: Layers = (256, 256)
+    hidden: Layers = (384, 256, 256)
     """Rectified linear units in each hidden layer."""
-    passes: Count = 2
-    """Times that training goes through the rows. A few minutes of speech or less get more."""
+    passes: Count = 4
+    """Times that training goes through the rows. Under two minutes of sound gets more."""
 
     def reach(self, track: TrackSpec) -> tuple[int, int]:
         return max(1, track.rows(self.before_ms)), max(1, track.rows(self.after_ms))
@@ -71,12 +71,14 @@ class PhoneMlp(PhoneRecogniser):
             [STATES * phone + even_states(stop - start, STATES) for _, start, stop, phone in stretches]
         )
         rows = np.concatenate(padded, dtype=np.float32)
-        scaler = Scaler.fit(self._contexts(rows, starts[:: math.ceil(len(starts) / _SCALED_ON)].copy()))
+        sample = self._contexts(rows, starts[:: math.ceil(len(starts) / _SCALED_ON)].copy())
+        scaler = Scaler.fit(sample)
+        whitening = _half_whitening(scaler(sample))
         count = max(self.passes, min(200, math.ceil(_FEWEST_EXAMPLES / len(states))))
-        lessons = passes(
-            lambda chosen: scaler(self._contexts(rows, starts[chosen])), states, count, noise=_NOISE
-        )
-        network = Network.fit(lessons, phones * STATES, hidden=self.hidden, rate=2e-3)
+        lessons = passes(lambda some: scaler(self._contexts(rows, starts[some])), states, count, noise=_NOISE)
+        whitened = ((inputs @ whitening, targets) for inputs, targets in lessons)
+        fitted = Network.fit(whitened, phones * STATES, hidden=self.hidden, rate=2e-3)
+        network = Network((whitening @ fitted.weights[0], *fitted.weights[1:]), fitted.biases)
 
         occupancy = np.bincount(states, minlength=phones * STATES) + 1
         visits = np.bincount([phone for *_, phone in stretches], minlength=phones) + 1
@@ -109,9 +111,19 @@ class PhoneMlp(PhoneRecogniser):
         return _pool(np.require(rows, np.float32, ["C", "W"]), starts, self._edges(), bands)
 
 
+def _half_whitening(inputs: Array) -> Array:
+    """A matrix that takes the square root of the inputs' spread along each principal axis.
+
+    Neighbouring bands and rows are so alike that a network is otherwise slow to learn from their differences.
+    """
+    variances, axes = np.linalg.eigh(inputs.T.astype(np.float64) @ inputs / len(inputs))
+    variances += 0.02
+    return np.asarray(axes * variances**-0.25 / np.sqrt(np.sqrt(variances).mean()), np.float32)
+
+
 @kernel
 def _pool(rows: Array, starts: Array, edges: Array, bands: Array) -> Array:
-    """For each context, the mean row between each pair of edges. Bands are taken from the loudest row's mean."""
+    """For each context, the mean row between each pair of edges. Bands lose the loudest row's level."""
     width = len(bands)
     pooled = np.zeros((len(starts), (len(edges) - 1) * width), np.float32)
     shifts, floors = np.zeros(width, np.float32), np.empty(width, np.float32)

@@ -38,7 +38,7 @@ def is_arpabet(labels: Iterable[str]) -> bool:
 
 
 def fold_arpabet(label: str) -> str:
-    """One of the 39, whatever the case and stress digit; empty for the glottal stop; else the label itself."""
+    """One of the 39, whatever the case and stress digit; empty for the glottal stop; else unchanged."""
     return _FOLDED.get(_plain(label), label)
 
 

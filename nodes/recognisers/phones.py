@@ -129,7 +129,7 @@ class PhoneRecogniser(Recogniser):
             learnt, "bigram", phones + 1, phones, dtype=np.float64, within=(1e-30, 1)
         )
         # The bigram charges for every phone. A little is paid back, or deletions would outnumber insertions.
-        entry = self.bigram_weight * (np.log(self._bigram) + 0.5) - self.insertion_penalty
+        entry = self.bigram_weight * (np.log(self._bigram) + 1.5) - self.insertion_penalty
         self._pause = self.labels.index(SILENCE) if SILENCE in self.labels else named
         if self._pause < phones:
             entry[self._pause, self._pause] = -np.inf
@@ -163,7 +163,7 @@ class PhoneRecogniser(Recogniser):
         return Events(tuple(events), self._boundary(self._decoder.open_row))
 
     def _scored(self, rows: Array) -> tuple[Array, Array]:
-        """Scores, and which rows are still: just like both neighbours, as in digital silence. Those are pauses."""
+        """Scores, and which rows are still: equal to both neighbours, as in digital silence, so a pause."""
         scores = self.score(rows).clip(100 * _HOPELESS, -100 * _HOPELESS)
         near = np.nan_to_num(rows[self._context.before - 1 :][: len(scores) + 2])
         still = ((near[:-2] == near[1:-1]) & (near[2:] == near[1:-1])).all(axis=1)
