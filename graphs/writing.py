@@ -8,8 +8,8 @@ import tomli_w
 from sonant.graphs.plan import Plan
 from sonant.nodes.recognisers.base import Recogniser
 
-# Strings are written on one line, so only a real array can match.
-_NUMBERS_IN_A_COLUMN = re.compile(r"\[\n((?: +-?(?:inf|[\d.e+-]+),\n)+) *\]")
+# An array of a few numbers or names, one to a line. No string can match, as none spans lines.
+_SHORT_VALUES = re.compile(r'\[\n((?: +[\w."+-]+,\n){1,8}) *\]')
 
 
 def as_toml(plan: Plan) -> str:
@@ -19,4 +19,4 @@ def as_toml(plan: Plan) -> str:
         entry = table["nodes"][step.name] | cast(Recogniser, step.node).as_parameters()
         table["nodes"][step.name] = {key: value for key, value in entry.items() if value is not None}
     text = tomli_w.dumps(table)
-    return _NUMBERS_IN_A_COLUMN.sub(lambda found: f"[{' '.join(found[1].split()).rstrip(',')}]", text)
+    return _SHORT_VALUES.sub(lambda found: f"[{' '.join(found[1].split()).rstrip(',')}]", text)

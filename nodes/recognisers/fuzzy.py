@@ -36,11 +36,11 @@ PRINTED_RULES = (
     Rule("lobe_ms is long and lobe_peaks is to_3 and peaks is to_8", "u"),
     Rule("lobe_ms is tiny or short and lobe_peaks is to_3 and peaks is to_10", "a"),
     Rule("lobe_peaks is to_4 and peaks is 11_to_20", "e"),
-    Rule("lobe_ms is short or medium or long and lobe_peaks is from_5", "i"),
+    Rule("lobe_ms is short to long and lobe_peaks is from_5", "i"),
 )
 
 _PLAIN_LETTERS = {"ɑ": "a", "ɛ": "e", "ɔ": "o"}
-_ROWS_TO_LEARN_FROM = 20_000
+_ROWS_TO_LEARN_FROM = 10_000
 _RULES_IN_A_NOTE = 3
 
 
@@ -63,7 +63,7 @@ class Fuzzy(SegmentRecogniser):
     sets: dict[str, dict[str, Corners]] = dataclasses.field(default_factory=dict)
     """For each column, named trapezoids: where membership leaves 0, reaches 1, leaves 1 and is back at 0."""
     rules: tuple[Rule, ...] = ()
-    """Each as `{ if = "peaks is low or medium and lobe_ms is high", then = "u", weight = 0.9 }`."""
+    """Each as `{ if = "peaks is lowest to medium and lobe_ms is high", then = "u", weight = 0.9 }`."""
     sets_each: Annotated[int, msgspec.Meta(ge=2, le=len(NAMES))] = 7
     """The most sets to learn for a column."""
     rules_each: Annotated[int, msgspec.Meta(ge=1, le=20)] = 3
@@ -146,7 +146,7 @@ class Fuzzy(SegmentRecogniser):
         self.labels = self._base.labels
 
     def _table(self, examples: Sequence[Example], places: list[int]) -> tuple[Array, Array, Array]:
-        """Full rows, their labels' places, and shares that give each segment, and each label, an equal say."""
+        """Full rows, their labels' places, and shares that give segments, and labels, an equal say."""
         most = max(1, _ROWS_TO_LEARN_FROM // len(examples))
         kept = []
         for example in examples:

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from sonant.nodes.recognisers.fuzzy_rules import Corners, Rule, Sets, membership
+from sonant.nodes.recognisers.fuzzy_rules import Corners, Rule, Sets, in_order, membership
 from sonant.protocol import Array
 
 NAMES = ("lowest", "very_low", "low", "medium", "high", "very_high", "highest")
@@ -38,14 +38,18 @@ def partition(values: Array, count: int) -> dict[str, Corners]:
     }
 
 
+def _phrase(names: Sequence[str]) -> str:
+    return " or ".join(names) if len(names) <= 2 else f"{names[0]} to {names[-1]}"
+
+
 class _Clauses:
     """Everything that a rule can say of one column: nothing, which is choice 0, or a run of its sets."""
 
     def __init__(self, column: str, sets: Mapping[str, Corners], values: Array) -> None:
-        names = sorted(sets, key=sets.__getitem__)
+        names = in_order(sets)
         degrees = np.array([membership(values, sets[name]) for name in names])
         runs = [slice(first, last + 1) for first, last in combinations_with_replacement(range(len(names)), 2)]
-        self.texts = ["", *(f"{column} is {' or '.join(names[run])}" for run in runs)]
+        self.texts = ["", *(f"{column} is {_phrase(names[run])}" for run in runs)]
         self.degrees = np.array(
             [np.ones(len(values)), *(degrees[run].sum(axis=0).clip(0, 1) for run in runs)]
         )

@@ -1,7 +1,7 @@
 """Fuzzy sets and rules as a graph file writes them, and inference from them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import msgspec
@@ -21,7 +21,7 @@ Sets = dict[str, dict[str, Corners]]
 
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename={"condition": "if"}):
-    """Such as: if = "lobe_ms is low or medium and peaks is high", then = "e", weight = 0.8."""
+    """Such as: if = "lobe_ms is low or medium and peaks is low to high", then = "e", weight = 0.8."""
 
     condition: Annotated[str, msgspec.Meta(max_length=2000)]
     then: Annotated[str, msgspec.Meta(min_length=1)]
@@ -36,14 +36,19 @@ def membership(values: Array, corners: Corners) -> Array:
     return np.asarray(np.minimum(rise, fall), np.float64).clip(0, 1)
 
 
+def in_order(sets: Mapping[str, Corners]) -> list[str]:
+    """The names of a column's sets, from the lowest to the highest."""
+    return sorted(sets, key=sets.__getitem__)
+
+
 def check_sets(sets: Sets, track: TrackSpec) -> None:
     for column, named in sets.items():
         track.index(column)
         if len(named) > MOST_SETS:
             raise SonantError(f"'{column}' has {len(named)} sets; the limit is {MOST_SETS}.")
         for name, (a, b, c, d) in named.items():
-            if not re.fullmatch(r"\S+", name) or name.lower() in ("and", "or", "is"):
-                raise SonantError(f"the set '{name}' needs a one-word name, other than 'and', 'or' and 'is'.")
+            if not re.fullmatch(r"\S+", name) or name.lower() in ("and", "or", "is", "to"):
+                raise SonantError(f"the set '{name}' needs a one-word name other than and, or, is or to.")
             sloping = [end for edge in ((a, b), (c, d)) if edge[0] != edge[1] for end in edge]
             if not (a <= b <= c <= d and np.isfinite(sloping).all()):
                 raise SonantError(
@@ -56,14 +61,22 @@ def _parse(condition: str, sets: Sets) -> list[tuple[str, list[str]]]:
     """Each clause's column and the sets that will do for it."""
     clauses = []
     for clause in re.split(r" and ", " ".join(condition.split()), flags=re.IGNORECASE):
-        if not (match := re.fullmatch(r"(\S+) is (\S+(?: or \S+)*)", clause, flags=re.IGNORECASE)):
-            raise SonantError(f"'{clause}' must read 'COLUMN is SET' or 'COLUMN is SET or SET'.")
-        column, names = match[1], match[2].split()[::2]
+        if not (match := re.fullmatch(r"(\S+) is (\S+(?: (?:or|to) \S+)*)", clause, flags=re.IGNORECASE)):
+            raise SonantError(
+                f"'{clause}' must read 'COLUMN is SET', '… is SET or SET' or '… is SET to SET'."
+            )
+        column, words = match[1], match[2].split()
         if column not in sets:
             raise SonantError(f"there are no sets for a column '{column}'. {suggest(column, sets)}")
-        if unknown := [name for name in names if name not in sets[column]]:
-            raise SonantError(f"'{column}' has no set '{unknown[0]}'. {suggest(unknown[0], sets[column])}")
-        clauses.append((column, list(dict.fromkeys(names))))
+        order = in_order(sets[column])
+        if unknown := [name for name in words[::2] if name not in order]:
+            raise SonantError(f"'{column}' has no set '{unknown[0]}'. {suggest(unknown[0], order)}")
+        named = set(words[::2])
+        for one, link, other in zip(words[::2], words[1::2], words[2::2], strict=False):
+            if link.lower() == "to":
+                first, last = sorted(map(order.index, (one, other)))
+                named.update(order[first:last])
+        clauses.append((column, [name for name in order if name in named]))
     if len(clauses) > MOST_CLAUSES:
         raise SonantError(f"it has {len(clauses)} clauses; the limit is {MOST_CLAUSES}.")
     return clauses
