@@ -108,8 +108,8 @@ def _follow_background(
         else:
             state[_SOUNDING] += 1
             state[_SILENT_FOR] = 0
-        # A periodic sound far under the recent peak is hum, not the speaker.
-        state[_PEAK] = max(level, state[_PEAK] * decay)
+        # A periodic sound far under the recent voice is hum, not the speaker.
+        state[_PEAK] = max(level * voiced[row], state[_PEAK] * decay)
         speaking = voiced[row] and level > _VOICE_RANGE * state[_PEAK]
         state[_UNVOICED_FOR] = 0 if speaking else state[_UNVOICED_FOR] + hop_ms
         # The first frames of a sound are partly what came before it.

@@ -27,11 +27,15 @@ FAINT_DB = 6
 """Frames this far above it carry a segment on."""
 VOICE_RANGE_DB = 20
 """With no background to go by, voiced frames this near the peak are speech."""
+FALL_DB = 15
+"""An opening sound that falls this far was no background."""
 STRAY_DB = 15
 """In a given span, a separate sound with this much less energy than the main one is left out."""
 
 LONGEST_SPAN_S = 60.0
 _LOOK_BACK_MS = 200
+_OPENING_MS = 600
+_ECHO_MS = 700
 _BACKGROUND_MS = 100
 _FIRST_GUESS_MS = 60
 _GUESS_EVERY_MS = 50
@@ -77,6 +81,8 @@ class Endpoint(Node):
         self._longest = max(1, frames.rows(1000 * self.longest_s))
         self._margin = min(frames.rows(self.margin_ms), self._pause)
         self._look_back = frames.rows(_LOOK_BACK_MS)
+        self._opening_rows = frames.rows(_OPENING_MS)
+        self._echo = frames.rows(_ECHO_MS)
         self._first_guess = frames.rows(_FIRST_GUESS_MS)
         self._guess_every = max(1, frames.rows(_GUESS_EVERY_MS))
         self._range = 10 ** (-self.range_db / 10)
@@ -95,7 +101,8 @@ class Endpoint(Node):
         self._done = 0  # No segment may start before this row.
         self._onset: int | None = None
         self._last = self._clear = 0
-        self._peak = 0.0
+        self._opening = 0  # The row at which sound last began, after nothing or digital silence.
+        self._peak = self._opening_peak = 0.0
         self._background: Array | None = None
 
     def process(self, frames: Array) -> Events:
@@ -120,7 +127,9 @@ class Endpoint(Node):
     def _report(self, events: list[Event]) -> Events:
         """Add the horizon, and forget the rows before it."""
         if self._given is None:
-            needed = self._reach_back(self._seen if self._onset is None else self._onset) - self._margin
+            earliest = self._opening if self._seen - self._opening < self._opening_rows else self._seen
+            onset = earliest if self._onset is None else min(earliest, self._onset)
+            needed = self._reach_back(onset) - self._margin
         else:
             needed = self._row_at(self._given[0].start) - 1 if self._given else self._seen
         spent = max(0, needed - self._first)
@@ -141,11 +150,15 @@ class Endpoint(Node):
         excess[evidence.voiced & ~evidence.trusted] = CLEAR_DB
         levels = evidence.bands.sum(axis=1)
         excess[levels < SILENT] = 0
+        floors = evidence.background.sum(axis=1).tolist()
         events = []
         for row, (above, level) in enumerate(zip(excess.tolist(), levels.tolist(), strict=True), first):
+            self._watch_opening(row, level, floors[row - first])
             if above >= FAINT_DB:
                 if self._onset is None:
-                    self._onset, self._peak, self._clear = row, level, 0
+                    # A breath or an echo just after a word is measured against that word.
+                    echo = self._peak if self._done and row - self._done < self._echo else 0.0
+                    self._onset, self._last, self._peak = row, row, echo
                 self._peak = max(self._peak, level)
                 if level >= self._range * self._peak:
                     self._last = row
@@ -163,14 +176,24 @@ class Endpoint(Node):
                 events.append(self._event(self._onset, self._last + 1, final=False))
         return events
 
+    def _watch_opening(self, row: int, level: float, floor: float) -> None:
+        """A recording may open with speech that has no clear pitch. That shows only once it dies away."""
+        if level < SILENT:
+            self._opening, self._opening_peak = row + 1, 0.0
+        elif self._done <= self._opening and row - self._opening < self._opening_rows:
+            self._opening_peak = max(self._opening_peak, level)
+            if self._clear < self._shortest and self._opening_peak > floor * 10 ** (FALL_DB / 10):
+                self._onset, self._last = min(self._opening, row if self._onset is None else self._onset), row
+                self._peak, self._clear = self._opening_peak, self._shortest
+
     def _guess_due(self, length: int, row: int) -> bool:
         since_first = length - self._first_guess
         on_the_beat = since_first >= 0 and since_first % self._guess_every == 0
         return on_the_beat and row - self._last < self._guess_every
 
     def _close(self, stop: int) -> list[Event]:
-        onset, self._onset = self._onset, None
-        if onset is None or self._clear < self._shortest or self._background is None:
+        onset, clear, self._onset, self._clear, self._opening_peak = self._onset, self._clear, None, 0, 0.0
+        if onset is None or clear < self._shortest or self._background is None:
             return []
         first = self._reach_back(onset)
         sounds = self._sounds(first, stop, self._background, trusted=self._trusted)

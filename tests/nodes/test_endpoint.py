@@ -1,5 +1,7 @@
 """Finding speech in plain audio, trimming given spans, and running events."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.signal
@@ -11,7 +13,7 @@ from sonant.nodes.signal.frame import Frame
 from sonant.protocol import Item, Span
 from support.corpus import vowel
 from support.sounds import buzz
-from support.streams import frames_of, through
+from support.streams import frames_of, joined, through
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -86,6 +88,31 @@ def test_a_held_vowel_in_noise_is_split_only_at_the_longest_length(label):
 def test_words_are_found_over_mains_hum():
     hum = 0.03 * buzz(100, 5, formants=(200,)) + noise(5, 1e-4)
     assert_times(found(hum + placed(5, (1, vowel("a")), (3, vowel("i")))), [(1, 1.3), (3, 3.3)])
+
+
+def test_a_whispered_word_may_start_a_file():
+    assert_times(found(placed(2, (0, noise(0.4, 0.1, pole=0.9))) + noise(2, 0.001)), (0, 0.4))
+
+
+def test_a_faint_breath_after_a_word_is_no_second_word():
+    audio = placed(3, (1, vowel("a")), (1.7, noise(0.2, 5e-4))) + noise(3, 2e-5)
+    assert_times(found(audio), (1, 1.3))
+
+
+def test_chunking_never_changes_events_in_a_changeable_scene():
+    random = np.random.default_rng(0)
+    makers = [lambda s: np.zeros(round(s * RATE)), lambda s: noise(s, 0.1), lambda s: buzz(130, s)]
+    parts = [makers[random.integers(3)](random.uniform(0.02, 0.7)) for _ in range(80)]
+    spec, frames = frames_of(np.concatenate([part * 0.003 ** random.random() for part in parts]), RATE)
+    endpoint, runs = Endpoint(margin_ms=150, longest_s=1), []
+    endpoint.configure(spec)
+    for pieces in (1, len(frames)):
+        endpoint.start(Item(live=True))
+        blocks = [*map(endpoint.process, np.array_split(frames, pieces)), endpoint.finish()]
+        assert all(e.start >= one.horizon for one, after in itertools.pairwise(blocks) for e in after.events)
+        runs.append(joined(blocks))
+    assert runs[0] == runs[1]
+    assert sum(event.final for event in runs[0]) > 10
 
 
 def test_margins_never_overlap():
