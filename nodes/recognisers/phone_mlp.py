@@ -14,6 +14,7 @@ from sonant.nodes.recognisers.network import Layers, Network, passes
 from sonant.nodes.recognisers.phones import STATES, PhoneRecogniser, Utterance
 from sonant.nodes.recognisers.stored import stored_floats
 from sonant.nodes.recognisers.vectors import Scaler
+from sonant.nodes.signal.filterbank import ENERGY_FLOOR
 from sonant.protocol import Array, Count, TrackSpec, node
 
 _Reach = Annotated[float, msgspec.Meta(ge=0, le=500)]
@@ -23,6 +24,7 @@ _EDGES_BEFORE = (1, 0.75, 0.5, 0.3, 0.2, 0.06)
 _EDGES_AFTER = (0.1, 0.3, 0.5, 0.7, 1)
 # In natural log units of energy: 52 dB.
 _DEPTH = 12.0
+_DIGITAL_SILENCE = math.log(ENERGY_FLOOR)
 _NOISE = 0.12
 _PRIOR_SHARE = 0.5
 _FEWEST_EXAMPLES = 50_000
@@ -62,6 +64,9 @@ class PhoneMlp(PhoneRecogniser):
     def learn_states(self, utterances: Sequence[Utterance], phones: int) -> Learnt:
         before, after = self.reach(self.track)
         padded = [np.pad(utterance.rows, ((before, after), (0, 0)), "edge") for utterance in utterances]
+        # Editors pad recordings with digital silence, after which mere room noise would seem to be a sound.
+        for rows in padded[1::2]:
+            rows[:before, self._bands()] = rows[-after:, self._bands()] = _DIGITAL_SILENCE
         offsets = np.cumsum([0, *map(len, padded)])
         stretches = [
             (at, *each) for at, one in zip(offsets, utterances, strict=False) for each in one.stretches
@@ -106,9 +111,11 @@ class PhoneMlp(PhoneRecogniser):
         late = [before + 1 + round(share * after) for share in _EDGES_AFTER]
         return np.array(sorted({*early, before, before + 1, *late}))
 
+    def _bands(self) -> Array:
+        return np.array([column.startswith("fbank") for column in self.track.columns])
+
     def _contexts(self, rows: Array, starts: Array) -> Array:
-        bands = np.array([column.startswith("fbank") for column in self.track.columns])
-        return _pool(np.require(rows, np.float32, ["C", "W"]), starts, self._edges(), bands)
+        return _pool(np.require(rows, np.float32, ["C", "W"]), starts, self._edges(), self._bands())
 
 
 def _half_whitening(inputs: Array) -> Array:

@@ -4,8 +4,13 @@ from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
+import soundfile
 from hmmlearn import _hmmc
 
+import sonant
+from sonant.corpus import read_corpus
+from sonant.lab.evaluation import evaluate
+from sonant.lab.training import train
 from sonant.nodes.recognisers.base import Take
 from sonant.nodes.recognisers.chains import Chains
 from sonant.nodes.recognisers.phone_gmm import PhoneGmm
@@ -154,9 +159,10 @@ def test_a_phone_comes_out_in_time_and_nothing_piles_up(model, speech):
 def test_every_given_span_gets_one_decision(model, speech):
     (rows,), first = speech.inputs, speech.item.spans[0]
     assert tuple(event.label for event in hear(model[0], rows, speech.item.spans)) == speech.labels
-    odd = (first, Span(0.041, 0.042), Span(0.05, 0.08), Span(500, 501))
-    assert [event.label for event in hear(model[0], rows, odd)] == [speech.labels[0]] * 3 + [""]
-    assert len(hear(model[0], rows[:0], odd)) == 4
+    # Between two rows' centres, overlapping, and past the end.
+    odd = (Span(0.041, 0.042), Span(0.041, first.end), Span(500, 501))
+    assert [event.label for event in hear(model[0], rows, odd)] == [speech.labels[0]] * 2 + [""]
+    assert len(hear(model[0], rows[:0], odd)) == 3
 
 
 @pytest.mark.parametrize("value", [4.0, np.nan])
@@ -188,3 +194,32 @@ def test_every_damaged_array_is_refused(model):
         with pytest.raises(SonantError, match="damaged"):
             recogniser.load(learnt | {name: value + 2 if isinstance(value, int) else value[2:]})
     recogniser.load(learnt)
+
+
+@pytest.fixture(scope="module")
+def arctic(corpora):
+    """The built-in graph, made small, and a sentence that it has not heard."""
+    recordings = read_corpus(corpora / "arctic-slt")
+    settings = {"phone.hidden": [128], "training.copies": 1}
+    model = train("phones", recordings[:40], settings=settings).model
+    return model, recordings[40:50], soundfile.read(recordings[40].clip.path, dtype="float32")[0]
+
+
+def test_the_graph_learns_real_speech_from_a_few_sentences(arctic):
+    model, unheard, _ = arctic
+    result = evaluate(model, unheard)
+    assert "sil" in model.learnt["labels"] and not {"pau", "ax", "ao"} & set(model.learnt["labels"])
+    assert result.accuracy > 0.6 and result.edits.rate < 0.45
+
+
+def test_level_and_offset_change_no_phone_and_silence_has_none(arctic):
+    model, _, samples = arctic
+
+    def phones(sound):
+        return sonant.run(model, sound, rate=16000)["label"].tolist()
+
+    assert phones(samples / 100 + 0.01) == phones(samples)
+    hiss = np.random.default_rng(0).normal(0, 0.01, 48000)
+    assert phones(np.zeros(16000)) == phones(hiss) == ["sil"]
+    room = samples[:1600]
+    assert phones(np.pad(np.r_[room, room[::-1], room], 8000)) == ["sil"]
