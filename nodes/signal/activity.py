@@ -148,7 +148,9 @@ class ActivityMeter:
         self._shortest = round(2.5 * thinned_khz)
         longest = min(round(16 * thinned_khz), round(0.6 * (frames.window // self._step - 5)))
         self._lags = max(0, longest - self._shortest)
-        self._keep = 0.5 ** (frames.hop_ms / 10)
+        # A breathy voice's envelope is barely periodic, and only a longer average tells it from noise.
+        half_life_ms, self._periodic = (60, 0.25) if self._rectify else (10, PERIODIC)
+        self._keep = 0.5 ** (frames.hop_ms / half_life_ms)
 
     def reset(self) -> None:
         self._correlations = np.zeros(self._lags)
@@ -163,7 +165,9 @@ class ActivityMeter:
                 np.abs(batch, out=batch)
             _periodicity(batch, self._step, self._shortest, self._keep, self._correlations, periodicity[rows])
         bands = self._filterbank(frames)
-        found = Evidence(bands, periodicity > PERIODIC, np.empty_like(bands), np.empty(len(bands), bool))
+        found = Evidence(
+            bands, periodicity > self._periodic, np.empty_like(bands), np.empty(len(bands), bool)
+        )
         history = self._state, self._recent, self._minima
         _follow_background(bands, found.voiced, self._frames.hop_ms, *history, *found[2:])
         return found
