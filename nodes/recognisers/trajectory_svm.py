@@ -14,10 +14,11 @@ from sonant.nodes.recognisers.stored import stored_floats
 from sonant.nodes.recognisers.trajectory import as_vector, describe, emphasis
 from sonant.nodes.recognisers.vectors import Scaler
 from sonant.nodes.voice.envelope_pitch import PULSE_COLUMNS
-from sonant.protocol import Array, SonantError, TrackSpec, node
+from sonant.protocol import Array, Share, SonantError, TrackSpec, node
 
 _VOICE_COLUMNS = ("f0", "periodicity", *PULSE_COLUMNS)
 _SLOPE = 2.5
+_FAR = 4.0
 _MOST_GAIN = 5.0
 _REMEMBERED_ROWS = 150
 
@@ -55,6 +56,8 @@ class TrajectorySvm(SegmentRecogniser):
     """The machines' penalty for a training segment on the wrong side of the margin."""
     width: Annotated[float, msgspec.Meta(ge=0.01, le=100)] = 1.4
     """The squared distance at which the kernel is 1/e, in total variances of the training vectors."""
+    strange: Share = 0.1
+    """A sound is rejected if more than this share of its measures lie 4 deviations from the training mean."""
 
     def prepare(self, track: TrackSpec) -> None:
         bands = [column for column in track.columns if column.startswith("fbank")]
@@ -89,8 +92,9 @@ class TrajectorySvm(SegmentRecogniser):
     def guess(self, rows: Array) -> Guess:
         if (vector := self._vector(rows)) is None:
             return Guess()
-        target, confidence = self._machine.decide(self._scaler(vector) * self._weights)
-        return Guess(self.labels[target], confidence)
+        scaled = self._scaler(vector)
+        target, confidence = self._machine.decide(scaled * self._weights)
+        return Guess(self.labels[target], confidence, bool(np.mean(np.abs(scaled) > _FAR) <= self.strange))
 
     def _vector(self, rows: Array) -> Array | None:
         rows = np.ascontiguousarray(rows[:, self._columns], np.float32)
