@@ -43,6 +43,14 @@ class TakeListener:
         self._hear(np.zeros(rate // 10, np.float32))
         self._restart()
 
+    def _restart(self) -> None:
+        self._frame.start(Item())
+        self._endpoint.start(Item())
+        self._sound = np.empty(0, np.float32)
+        self._first = 0  # The sample that `_sound` starts at.
+        self._overrun = 0  # A sound that starts before this is the rest of one that was too long.
+        self._found: list[tuple[Event, Array]] = []
+
     def next_take(self, wait_s: float) -> Array | Fault:
         """The next sound, with a little background on each side, if it starts within `wait_s`."""
         deadline = self._first + len(self._sound) + wait_s * self._rate
@@ -61,14 +69,6 @@ class TakeListener:
                 self._restart()
                 return Fault.BROKEN
             self._hear(samples)
-
-    def _restart(self) -> None:
-        self._frame.start(Item())
-        self._endpoint.start(Item())
-        self._sound = np.empty(0, np.float32)
-        self._first = 0  # The sample that `_sound` starts at.
-        self._overrun = 0  # A sound that starts before this is the rest of one that was too long.
-        self._found: list[tuple[Event, Array]] = []
 
     def _hear(self, samples: Array) -> None:
         self._sound = np.concatenate([self._sound, samples])
