@@ -23,7 +23,8 @@ def score(manifest: str, preset: str) -> str:
     men = [each for each in read_corpus(CORPORA / manifest) if each.columns["group"] == "man"]
     recordings = with_labels(graph, men, None)
     takes = {index: copies[0] for index, copies in extract(graph, recordings, Treatment()).takes.items()}
-    periods, vowels = defaultdict(list), 0
+    periods: dict[str, list[bool]] = defaultdict(list)
+    vowels = 0
     for fold in split_corpus({index: recordings[index] for index in takes}, "speakers").folds:
         rules = cast(Fuzzy, recogniser_of(check(fit(graph, [takes[index] for index in fold.train])))[1])
         for example in (each for index in fold.test for each in rules.examples(takes[index])):

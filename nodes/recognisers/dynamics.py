@@ -126,7 +126,7 @@ class KernelTable:
             self._places.setdefault(digest, len(self._places))
         rows, columns = (np.array([self._places[each.digest] for each in side]) for side in (some, others))
         wanted = np.ix_(rows, columns)
-        for row in np.flatnonzero(np.isnan(self._values[wanted]).any(axis=1)):
+        for row in np.flatnonzero(np.isnan(self._values[wanted]).any(axis=1)).tolist():
             missing = np.flatnonzero(np.isnan(self._values[rows[row], columns]))
             for at in range(0, len(missing), self._BATCH):
                 batch = missing[at : at + self._BATCH]

@@ -38,7 +38,7 @@ def blurred(values: Array, spread: float, axis: int = 0) -> Array:
     bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / spread) ** 2)
     along = np.moveaxis(values, axis, -1)
     places = (np.arange(along.shape[-1])[:, None] + np.arange(-reach, reach + 1)).clip(0, along.shape[-1] - 1)
-    return np.moveaxis(along[..., places] @ (bell / bell.sum()), -1, axis)
+    return np.asarray(np.moveaxis(along[..., places] @ (bell / bell.sum()), -1, axis))
 
 
 def find_nucleus(periodicity: Array) -> Nucleus:
