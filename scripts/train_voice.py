@@ -24,7 +24,7 @@ def train_pitch() -> None:
 def train_formants() -> None:
     random = np.random.default_rng(2)
     tokens = [token for token in hillenbrand() if not token.held_out]
-    examples = [*formant_training.synthetic(random, 6000), *formant_training.measured(random, tokens, 6)]
+    examples = [*formant_training.synthetic(random, 5000), *formant_training.measured(random, tokens, 7)]
     guides = formant_training.train_guides(examples, epochs=14)
     store("guides", guides)
     store("refinement", formant_training.train_refinement(random, examples, guides, epochs=6))

@@ -27,11 +27,11 @@ class Formants(Node):
     Give it frames of 35 ms or more, and the track of a `pitch` node. Frames down to 20 ms work, less well.
 
     Columns: `f1` to `f4` in Hz, and `f1_confidence` to `f4_confidence`, the probability that the formant
-    shows in the sound and that the value is within 10% of it. All are empty without voice. A formant is also
+    shows in the sound and that the value is within 10% of it. All are empty without voice or in a pure tone. A formant is also
     empty when it is lost in noise, or lies above 5.7 kHz or the top of the recording.
     """
 
-    threshold: Share = 0.1
+    threshold: Share = 0.2
     """The confidence from which a formant is given."""
 
     def configure(self, frames: FramesSpec, pitch: TrackSpec) -> TrackSpec:
@@ -70,6 +70,7 @@ class Formants(Node):
     def _settle(self, voiced: Array, guides: Array) -> Array:
         rows = np.full((len(voiced), 2 * FORMANTS), np.nan, np.float32)
         rows[voiced] = self._measure(guides, gather_clues(guides, self._poles, self._envelopes))
+        rows[np.flatnonzero(voiced)[np.isnan(self._poles[: len(guides), 0, 0, 0])]] = np.nan
         self._poles, self._envelopes = self._poles[len(guides) :], self._envelopes[len(guides) :]
         return rows
 

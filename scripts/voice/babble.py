@@ -48,7 +48,7 @@ _OTHER_VOWELS: list[Sequence[float]] = [
 ]
 _LOCI = np.array([(250, 900, 2200, 3300), (260, 1700, 2650, 3500), (250, 1950, 2350, 3300)], float)
 _VOWELS = np.array(
-    _OTHER_VOWELS
+    2 * _OTHER_VOWELS
     + [
         [hertz / size for hertz in target.formants]
         for targets, size in ((TARGETS["man"], 1.0), (TARGETS["woman"], 1.16), (TARGETS["child"], 1.25))
@@ -91,7 +91,7 @@ class Babble(NamedTuple):
     f0: Array
     """Zero where there is no voice."""
     formants: Array
-    """F1 to F4, NaN where there is no voice, and zero where the mouth is shut."""
+    """F1 to F4, NaN where there is no voice or a murmur hides F1, and zero where the mouth is shut."""
 
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
@@ -118,16 +118,16 @@ def random_glottis(random: Generator) -> Glottis:
 
 
 def _random_vowel(random: Generator) -> Array:
-    first, second = _VOWELS[random.integers(len(_VOWELS), size=2)]
-    vowel = (first + random.random() ** 3 / 2 * (second - first)) * np.exp(
-        random.normal(0, (0.08, 0.06, 0.045, 0.05))
-    )
-    # Now and then any shape at all, so that a clear peak is believed even where no usual vowel has one.
-    if random.random() < 0.2:
-        vowel = random.uniform((230, 600, 1500, 2800), (850, 2400, 3200, 4100))
-    for k, gap in enumerate((170, 200, 300)):
-        vowel[k + 1] = max(vowel[k + 1], vowel[k] + gap)
-    return np.asarray(vowel)
+    """Now and then any shape at all, so that a clear peak is believed even where no usual vowel has one."""
+    unusual = random.random() < 0.15
+    while True:
+        first, second = _VOWELS[random.integers(len(_VOWELS), size=2)]
+        vowel = first + random.random() ** 3 / 2 * (second - first)
+        if unusual:
+            vowel = random.uniform((230, 600, 1500, 2800), (850, 2400, 3200, 4100))
+        vowel *= np.exp(random.normal(0, (0.08, 0.06, 0.045, 0.05)))
+        if (np.diff(vowel) > (230, 230, 380)).all():
+            return np.asarray(vowel)
 
 
 def _score(random: Generator, length: int, sustained: bool) -> tuple[Array, Array]:
@@ -180,9 +180,9 @@ def _touching(voiced: Array, strength: Array, f0: Array) -> Array:
     touching = voiced & (strength > 0.1)
     for start, end in _runs(voiced):
         if start:
-            touching[start : start + round(2 + 900 / f0[start])] = False
+            touching[start : start + round(1 + 600 / f0[start])] = False
         if end < len(voiced):
-            touching[max(start, end - round(600 / f0[end - 1])) : end] = False
+            touching[max(start, end - round(900 / f0[end - 1] - 2)) : end] = False
     return np.asarray(touching)
 
 
@@ -254,6 +254,7 @@ def babble(random: Generator, f0: float, size: float, seconds: float, sustained:
     )
 
     touching = _touching(voiced, envelope * np.minimum(1, 1.5 * levels[:, 0] + 2.5 * levels[:, 1]), tune)
+    formants[levels[:, 1] > 0, 0] = np.nan
     formants[levels[:, 0] == 0] = 0
     formants[~touching] = np.nan
     return Babble(

@@ -83,17 +83,17 @@ def _heard(random: Generator, sound: Array, formants: Array) -> Example:
 
 
 def _tone(random: Generator) -> Example:
-    """A short pure tone that starts and stops abruptly, and has no formants."""
+    """A short tone in noise that starts and stops abruptly, and has no formants."""
     turns = log_uniform(random, 55, 4000) * np.arange(RATE // 8) / RATE + random.choice([0, random.random()])
     tone = np.pad(np.sin(2 * np.pi * turns), random.choice([0, int(random.integers(800))]))
-    sound = 0.1 * (tone + log_uniform(random, 1e-6, 0.03) * background(random, len(tone)))
+    sound = 0.1 * (tone + log_uniform(random, 1e-3, 0.1) * background(random, len(tone)))
     return example(sound, np.zeros((len(tone) // 160 + 1, 4)))
 
 
 def synthetic(random: Generator, count: int) -> Iterator[Example]:
     """Babble from tracts of every size at every pitch, and some pure tones."""
     for _ in range(count):
-        if random.random() < 0.12:
+        if random.random() < 0.06:
             yield _tone(random)
         f0 = log_uniform(random, 75, 550) if random.random() < 0.85 else log_uniform(random, 58, 800)
         size = np.clip((min(f0, 420) / 120) ** 0.23 * random.lognormal(0, 0.09), 0.85, 1.7)

@@ -202,9 +202,23 @@ def test_never_pools_unnamed_speakers(tmp_path):
     assert {row["speaker"] for row in read_csv(tmp_path / "t.csv")} == {"al", "bo"}
 
 
-def test_measures_malayalam(corpora, tmp_path):
+def test_keeps_f1_but_flags_recordings_too_muffled_to_show_f3(corpora, tmp_path):
     measure(corpora / "formats/textgrid-malayalam", "-o", tmp_path / "t.csv")
     rows = read_csv(tmp_path / "t.csv")
-    assert all(row["word"] and not row["skipped"] for row in rows)
-    front, back = ([row for row in rows if row["label"][0] == vowel] for vowel in "iu")
-    assert np.median(numbers(front, "f2_50")) > 1.5 * np.median(numbers(back, "f2_50"))
+    assert len(rows) == 40
+    assert all(row["word"] and row["f1_50"] for row in rows)
+    assert np.mean([bool(row["flag"]) for row in rows]) > 0.8
+
+
+def test_measures_running_speech(corpora, tmp_path):
+    measure(corpora / "timit-sample/dr1-fvmh0", "-o", tmp_path / "t.csv")
+    rows = read_csv(tmp_path / "t.csv")
+    assert [rows[0][name] for name in ("speaker", "word", "previous", "label")] == [
+        "fvmh0",
+        "she",
+        "sh",
+        "iy",
+    ]
+    front, back = ([row for row in rows if row["label"] == vowel] for vowel in ("iy", "ao"))
+    assert np.nanmin(numbers(front, "f2_50")) > np.nanmax(numbers(back, "f2_50"))
+    assert np.mean([bool(row["flag"]) for row in rows]) < 0.2

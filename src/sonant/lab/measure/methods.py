@@ -20,9 +20,9 @@ def summary(table: Table) -> str:
     skipped = [reason for reason in table["skipped"] if reason]
     flags = [flag.split("; ") for flag in table["flag"] if flag]
     return (
-        f"Of {len(table['row'])} vowels in {len(set(table['file']))} recording(s), "
-        f"{len(table['row']) - len(skipped)} were measured and {len(skipped)} skipped{_tally(skipped)}. "
-        f"{len(flags)} were flagged{_tally([doubt for flag in flags for doubt in flag])}."
+        f"Vowels measured: {len(table['row']) - len(skipped)}, from {len(set(table['file']))} recording(s). "
+        f"Skipped: {len(skipped)}{_tally(skipped)}. "
+        f"Flagged as doubtful: {len(flags)}{_tally([doubt for flag in flags for doubt in flag])}."
     )
 
 

@@ -72,7 +72,7 @@ def _spectrogram(table: Table, row: int, path: str, tracks: Tracks) -> Figure:
     axes.imshow(level.T, "Greys", origin="lower", aspect="auto", extent=extent, vmin=level.max() - 55)
     rows = tracks.rows(first, last)
     times = np.arange(len(tracks.values))[rows] * tracks.hop_s
-    doubtful = np.pad(tracks.confidence[rows] < LEAST_CONFIDENCE, ((0, 0), (1, 1)))
+    doubtful = tracks.confidence[rows] < LEAST_CONFIDENCE
     points = start + np.array(table.points) / 100 * (end - start)
     for k, (name, colour) in enumerate(zip(QUANTITIES, _COLOURS, strict=True)):
         values = tracks.values[rows, k]

@@ -14,7 +14,7 @@ from sonant.protocol import Array, Data, ItemEnd, Message, SonantError, Span, Tr
 from sonant.runtime.pipeline import Pipeline, whole
 
 QUANTITIES = ("f0", "f1", "f2", "f3", "f4")
-_TRUST = ("f1_confidence", "f2_confidence", "f3_confidence")
+_TRUST = tuple(f"{name}_confidence" for name in QUANTITIES)
 
 # A reading is a row of these, then each quantity at each point. Times are ms past the span's start.
 START, END, PITCH, CONFIDENCE, PITCH_JUMP, FORMANT_JUMP, VALUES = range(7)
@@ -29,7 +29,7 @@ class Tracks(NamedTuple):
     values: Array
     """A column for each quantity."""
     confidence: Array
-    """Of F1 to F3."""
+    """Of each quantity."""
     end: ItemEnd
 
     def rows(self, start: float, end: float) -> slice:
@@ -88,7 +88,7 @@ def read(tracks: Tracks, span: Span, points: Sequence[float]) -> Array:
     between = tracks.values[tracks.rows(times.min(), times.max())]
     summary = (
         np.median(f0[f0 > 0]) if (f0 > 0).any() else np.nan,
-        tracks.at(tracks.confidence, times).min(),
+        tracks.at(tracks.confidence, times)[:, 1:4].min(),
         _largest_step(between[:, 0]),
         _largest_step(between[:, 2:4]),
     )
