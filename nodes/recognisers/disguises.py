@@ -6,29 +6,40 @@ They are made from envelopes, not audio, so a recogniser can afford fresh ones f
 import numpy as np
 from numpy.random import Generator
 
-from sonant.nodes.recognisers.nuclei import OCTAVES, Nuclei, read_at
+from sonant.nodes.recognisers.nuclei import OCTAVES, Nuclei, read_at, with_floor
 from sonant.nodes.voice.envelope import FREQUENCIES, STEP_HZ
 from sonant.protocol import Array
 
 HIGHEST_F0 = 700
-TILT_DB, BASS_DB, COLOUR_DB, RIPPLE_DB = 4.5, 8, 4, 1.5
-F0_SPREAD, SIZE_SPREAD = 0.12, 0.04
+F0_SPREAD, SIZE_SPREAD = 0.09, 0.055
 
 _ORDERS = np.arange(1, 17)[:, None]
-_WAVES = np.cos(np.pi * _ORDERS * np.log1p(FREQUENCIES / 300) / np.log1p(4000 / 300))
+_RIPPLES = np.cos(np.pi * _ORDERS * np.log1p(FREQUENCIES / 300) / np.log1p(4000 / 300))
 _BASS = 1 / (1 + (FREQUENCIES / 350) ** 3)
+_TREBLES = 1 / (1 + np.exp((np.array([[1400], [2100], [2800]]) - FREQUENCIES) / 250))
+_COLOURS = np.vstack([4.5 * OCTAVES, 8 * _BASS, 4 * _TREBLES, np.maximum(4 / _ORDERS, 0.7) * _RIPPLES])
+"""Ways in which a frequency response varies, each at its standard deviation in dB."""
 
 
 def recoloured(nuclei: Nuclei, random: Generator, depth: float) -> Nuclei:
-    """Each through a random frequency response: a tilt, a bass shelf, broad humps and a room's ripple.
+    """Each through a random frequency response: a tilt, bass and treble shelves, and ripples.
 
     At a `depth` of 1 they range from a murmur into a close microphone to a shout at a telephone.
     """
-    shapes = np.vstack(
-        [TILT_DB * OCTAVES, BASS_DB * _BASS, np.maximum(COLOUR_DB / _ORDERS, RIPPLE_DB) * _WAVES]
-    )
-    responses = random.standard_normal((len(nuclei.f0), len(shapes))) @ shapes - BASS_DB / 2 * _BASS
+    responses = random.standard_normal((len(nuclei.f0), len(_COLOURS))) @ _COLOURS - 4 * _BASS
     return nuclei._replace(envelopes=nuclei.envelopes + (depth * responses[:, None]).astype(np.float32))
+
+
+def muddied(nuclei: Nuclei, random: Generator) -> Nuclei:
+    """Each with its valleys partly filled, as breath, echo and distortion fill them.
+
+    Some also get the false formant that the windpipe adds to a breathy voice.
+    """
+    shape = (len(nuclei.f0), 1, 1)
+    windpipe = np.exp(-0.5 * ((FREQUENCIES - random.uniform(500, 750, shape)) / 90) ** 2)
+    windpipe *= (random.random(shape) < 0.3) * random.uniform(0, 12, shape)
+    floor = -random.uniform(25, 70, shape) - random.uniform(0, 10, shape) * (OCTAVES - 1.5)
+    return nuclei._replace(envelopes=with_floor(nuclei.envelopes + windpipe, floor).astype(np.float32))
 
 
 def revoiced(nuclei: Nuclei, random: Generator, raised: float) -> Nuclei:

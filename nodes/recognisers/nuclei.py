@@ -16,8 +16,12 @@ UNVOICED_WEIGHT = 0.2
 USUAL_F0 = 200.0
 SIZE_F0 = (90.0, 280.0)
 """Between these, a higher voice comes from a shorter vocal tract. Beyond them it says no more about size."""
+WARP = 0.28
+"""Formants rise with about this power of F0, from men to children."""
+LIFT_DB = 4
+"""An octave: about what levels a vowel's spectrum."""
 
-_BANDS = 700 * np.expm1(np.linspace(np.log1p(200 / 700), np.log1p(3500 / 700), 48, dtype=np.float32))
+_BANDS = np.geomspace(200 + 350, 3500 + 350, 48, dtype=np.float32) - 350
 OCTAVES = np.log2(np.hypot(1, FREQUENCIES / 400))
 """The shape of a spectral tilt of 1 dB an octave, which levels off below 400 Hz."""
 
@@ -79,19 +83,22 @@ def cosines(length: int, count: int) -> Array:
     return np.cos(np.pi * np.outer(np.arange(length) + 0.5, np.arange(count)) / length).astype(np.float32)
 
 
-def cepstra(nuclei: Nuclei, *, count: int, warp: float, depth_db: float) -> Array:
-    """Mel cepstra of each part, from the first on, shaped (nuclei, parts, count).
+def with_floor(decibels: Array, floor_db: Array | float) -> Array:
+    """The level of the sum of two powers, given the level of each."""
+    nepers = 0.23025851
+    gap = np.minimum(np.abs(decibels - floor_db), 100)
+    summed: Array = np.maximum(decibels, floor_db) + np.log1p(np.exp(-nepers * gap)) / nepers
+    return summed
 
-    Frequency is scaled by F0 to the power `warp`, which takes out much of the speaker's size. Valleys are
-    filled to `depth_db` below the peak, since anything deeper tells of the room rather than the vowel.
+
+def cepstra(nuclei: Nuclei, count: int, depth_db: float) -> Array:
+    """Cepstra of each part on an auditory scale, from the first on, shaped (nuclei, parts, count).
+
+    Frequency is first scaled by the speaker's size, as F0 suggests it. Valleys are filled to `depth_db` below
+    the peak, since what lies deeper tells of the room rather than the vowel.
     """
-    size = (np.clip(nuclei.f0, *SIZE_F0) / USUAL_F0) ** warp
+    size = (np.clip(nuclei.f0, *SIZE_F0) / USUAL_F0) ** WARP
     bands = read_at(nuclei.envelopes + LIFT_DB * OCTAVES, np.outer(size, _BANDS / STEP_HZ))
-    bands -= bands.max(axis=2, keepdims=True)
-    filled = np.log(np.exp(np.maximum(bands, -200) * _NEPERS) + 10 ** (-depth_db / 10))
+    filled = with_floor(bands - bands.max(axis=2, keepdims=True), -depth_db)
     flat: Array = filled.reshape(-1, len(_BANDS)) @ cosines(len(_BANDS), count + 1)[:, 1:]
     return flat.reshape(len(bands), -1, count)
-
-
-LIFT_DB = 4
-_NEPERS = 0.23025851

@@ -12,46 +12,62 @@ from sonant.nodes.recognisers.vowel_experts import GlideExpert, HeldExpert
 from sonant.nodes.voice.envelope import COLUMNS
 from sonant.protocol import Array, SonantError, TrackSpec, node
 
-LONGEST_GLIDE_S = 0.6
 RUNNING_MS = 200
-LEAST_VOICED = 0.3
-LEAST_VOICED_S = 0.03
-GLIDE_WEIGHT, HELD_WEIGHT, STILL_ODDS = 0.5, 0.5, 0.0
+LEAST_VOICED, LEAST_VOICED_S = 0.3, 0.025
+LONGEST_GLIDE_S = 0.6
+"""A longer take is of a held vowel. Its movement is learnt only if a vowel has too few shorter takes."""
+ENOUGH_GLIDES = 10
+GLIDE_WEIGHT, HELD_WEIGHT = 0.55, 0.4
+"""Both under one, since Gaussians are too sure of themselves and the two experts hear much the same."""
+STILL_LOG_ODDS = 2.0
+"""Leans a doubtful case toward the held sound, which depends less on the corpus's microphone and words."""
+
+
+def combined(held: Array, glide: Array) -> Array:
+    """Each vowel's probability: from both experts if it moves as in the corpus, else from its sound alone."""
+    moving = np.logaddexp.reduce(glide[:-1]) - np.log(len(held))
+    moving_or_still = np.exp(log_softmax(GLIDE_WEIGHT * np.array([moving, glide[-1] + STILL_LOG_ODDS])))
+    opinions = np.exp(log_softmax(np.array([GLIDE_WEIGHT * glide[:-1] + HELD_WEIGHT * held, held])))
+    chances: Array = moving_or_still @ opinions
+    return chances
 
 
 @node("vowel")
 class Vowel(SegmentRecogniser):
-    """Name a vowel."""
+    """Name a vowel, whether it is held or said in a short word, at any pitch and through any microphone.
+
+    Inputs: a track that joins `pitch` and `envelope`, and an endpointer. The loud, voiced nucleus of a
+    segment becomes cepstra on a frequency scale that is warped by F0. Two experts judge them:
+
+    - A network names the steady sound. It learns from takes that are given other microphones, other sizes of
+      speaker and pitches up to 700 Hz. It alone gives the running guess, from the latest 200 ms.
+    - Gaussians add movement and length. They count as far as the vowel moves like those of the corpus.
+
+    A sound is rejected if it is mostly unvoiced, or if the network takes it for a tone or a buzz. Nasals and
+    liquids are not rejected: they get the nearest vowel.
+    """
 
     def prepare(self, track: TrackSpec) -> None:
         self._columns = [track.index(column) for column in ("f0", "envelope_level", *COLUMNS)]
 
-    def _nucleus(self, rows: Array) -> Nuclei | None:
-        rows = rows[:, self._columns]
-        return find_nucleus(rows[:, 0], rows[:, 1], rows[:, 2:], self.track.hop_ms / 1000)
-
     def learn(self, examples: Sequence[Example]) -> Learnt:
         found = [(example, self._nucleus(example.rows)) for example in examples]
         voiced = [(example, nucleus) for example, nucleus in found if nucleus and nucleus.voiced[0] > 0]
-        if unvoiced := set(self.labels) - {example.label for example, _ in voiced}:
+        if unvoiced := set(self.labels) - {example.label for example, _ in voiced if not example.copy}:
             raise SonantError(
                 f"no take of '{min(unvoiced)}' is voiced. This recogniser learns vowels: for other sounds, "
                 "train the words graph."
             )
         nuclei = Nuclei.joined([nucleus for _, nucleus in voiced])
-        targets = np.array([self.labels.index(example.label) for example, _ in voiced])
-        originals = np.array([example.copy == 0 for example, _ in voiced])
-        origins = np.array([example.origin for example, _ in voiced])
-        return self.teach(nuclei, targets, originals, origins)
+        facts = [(self.labels.index(each.label), each.origin, each.copy) for each, _ in voiced]
+        targets, origins, copies = np.transpose(facts)
+        classes, original = len(self.labels), copies == 0
 
-    def teach(self, nuclei: Nuclei, targets: Array, originals: Array, origins: Array) -> Learnt:
-        classes = len(self.labels)
-        brief = np.isin(origins, origins[originals & (nuclei.seconds <= LONGEST_GLIDE_S)])
-        if np.bincount(targets[brief & originals], minlength=classes).min() < 10:
+        brief = np.isin(origins, origins[original & (nuclei.seconds <= LONGEST_GLIDE_S)])
+        if np.bincount(targets[brief & original], minlength=classes).min() < ENOUGH_GLIDES:
             brief[:] = True
-        takes = max(1, int((brief & originals).sum()) // classes)
-        glide = GlideExpert.fit(nuclei.chosen(brief), targets[brief], classes, takes)
-        held = HeldExpert.fit(nuclei, targets, classes, int(np.clip(originals.sum() // 30, 15, 120)))
+        glide = GlideExpert.fit(nuclei.chosen(brief), targets[brief], np.sum(brief & original) / classes)
+        held = HeldExpert.fit(nuclei, targets, classes, lessons=int(np.clip(original.sum() // 40, 15, 100)))
         return {**held.store(), **glide.store()}
 
     def adopt(self, learnt: Learnt) -> None:
@@ -64,25 +80,19 @@ class Vowel(SegmentRecogniser):
     def running_guess(self, rows: Array) -> Guess:
         return self._name(rows[-max(1, self.track.rows(RUNNING_MS)) :], whole=False)
 
+    def _nucleus(self, rows: Array) -> Nuclei | None:
+        rows = rows[:, self._columns]
+        return find_nucleus(rows[:, 0], rows[:, 1], rows[:, 2:], self.track.hop_ms / 1000)
+
     def _name(self, rows: Array, *, whole: bool) -> Guess:
         if (nucleus := self._nucleus(rows)) is None:
             return Guess()
-        held = self._held.log_probabilities(nucleus)
-        chances = np.exp(log_softmax(held[:-1]))
-        if whole:
-            chances = combined(held[:-1], self._glide.log_likelihoods(nucleus))
+        logs = self._held.log_probabilities(nucleus)
+        held, machine = logs[:-1], np.exp(logs[-1])
+        chances = combined(held, self._glide.log_likelihoods(nucleus)) if whole else np.exp(log_softmax(held))
+        share = nucleus.voiced[0]
+        voiced = share >= LEAST_VOICED and share * nucleus.seconds[0] >= LEAST_VOICED_S
         best = int(chances.argmax())
-        voiced = (
-            nucleus.voiced[0] >= LEAST_VOICED and nucleus.voiced[0] * nucleus.seconds[0] >= LEAST_VOICED_S
+        return Guess(
+            self.labels[best], chances[best] * (1 - machine) * voiced, bool(voiced and machine < 0.5)
         )
-        return Guess(self.labels[best], chances[best], bool(voiced and held[-1] < np.log(0.5)))
-
-
-def combined(held: Array, glide: Array) -> Array:
-    """Each vowel's probability: from both experts if it moves as in the corpus, else from its sound alone."""
-    moving = np.logaddexp.reduce(glide[:-1]) - np.log(len(held))
-    either = np.exp(log_softmax(GLIDE_WEIGHT * np.array([moving, glide[-1] + STILL_ODDS])))
-    chances: Array = either @ np.exp(
-        log_softmax(np.array([GLIDE_WEIGHT * glide[:-1] + HELD_WEIGHT * held, held]))
-    )
-    return chances

@@ -7,37 +7,41 @@ from typing import Self
 import numpy as np
 
 from sonant.nodes.recognisers.base import Learnt
-from sonant.nodes.recognisers.disguises import machine_sounds, recoloured, revoiced
+from sonant.nodes.recognisers.disguises import machine_sounds, muddied, recoloured, revoiced
 from sonant.nodes.recognisers.mahalanobis import squared_distances
 from sonant.nodes.recognisers.network import Network
 from sonant.nodes.recognisers.nuclei import PARTS, Nuclei, cepstra, cosines
-from sonant.nodes.recognisers.stored import stored_floats
+from sonant.nodes.recognisers.stored import damaged, stored_floats
 from sonant.nodes.recognisers.vectors import Scaler
 from sonant.protocol import Array
 
-HELD_PARTS = np.array([1, 1, 0.7, 0.05], np.float32) / 2.75
-"""How much each part of a nucleus says of the vowel aimed at. The last is on its way to what follows."""
-HELD_CEPSTRA = 20
+HELD_PARTS = np.array([0.1, 0.4, 0.42, 0.08])
+"""How much each part of a nucleus says of the vowel aimed at. The ends are on their way to and from it."""
+HELD_CEPSTRA, HELD_DEPTH_DB = 20, 48
 LESSON = 5000
-HIDDEN, NOISE, DECAY, RAISED, MACHINES, HWARP = (128, 128), 0.15, 0.01, 0.3, 12, 0.15
+MACHINE_SOUNDS = 400
+"""In each lesson."""
+RAISED = 0.3
+"""Share of each lesson that is moved to a high pitch."""
 
 GLIDE_CEPSTRA = 16
 GLIDE_TERMS = 3
 """Each cepstrum's mean, slope and curvature."""
-STATIC = 1 + GLIDE_CEPSTRA
-GLIDE_WIDTH = 2 + GLIDE_TERMS * GLIDE_CEPSTRA
-OWN, RIDGE, GDEPTH, GRAISED, GWARP, GDB, DRAWS = 150, 0.05, 0.25, 0.0, 0.3, 50, 30000
-STILL = 1.0
+GLIDE_DEPTHS_DB = (26, 50)
+"""One set of Gaussians sees only the peaks, and the other the valleys too. They err on different vowels."""
+PRIOR_TAKES = 150
+"""With this many takes, a vowel's own covariance counts as much as the one that all vowels share."""
 
-
-def _held_features(nuclei: Nuclei) -> Array:
-    return np.column_stack(
-        [np.log(nuclei.f0), cepstra(nuclei, count=HELD_CEPSTRA, warp=HWARP, depth_db=60)[:, 0]]
-    )
+_STATIC = 1 + GLIDE_CEPSTRA
+_GLIDE_WIDTH = 2 + GLIDE_TERMS * GLIDE_CEPSTRA
 
 
 def _steadied(nuclei: Nuclei, weights: Array) -> Nuclei:
     return nuclei._replace(envelopes=weights.astype(np.float32)[..., None, :] @ nuclei.envelopes)
+
+
+def _held_features(nuclei: Nuclei) -> Array:
+    return np.column_stack([np.log(nuclei.f0), cepstra(nuclei, HELD_CEPSTRA, HELD_DEPTH_DB)[:, 0]])
 
 
 @dataclass(frozen=True)
@@ -50,14 +54,13 @@ class HeldExpert:
     @classmethod
     def fit(cls, nuclei: Nuclei, targets: Array, classes: int, lessons: int) -> Self:
         random = np.random.default_rng(0)
-        chances = 1 / (classes * np.bincount(targets)[targets])
 
         def draw() -> tuple[Array, Array]:
-            chosen = random.choice(len(targets), LESSON, p=chances)
+            chosen = random.integers(len(targets), size=LESSON)
             vowels = _steadied(nuclei.chosen(chosen), random.dirichlet(3 * HELD_PARTS, LESSON))
-            vowels = revoiced(recoloured(vowels, random, HDEPTH), random, RAISED)
-            others = recoloured(machine_sounds(LESSON // MACHINES, random), random, 0.15)
-            answers = np.concatenate([targets[chosen], np.full(len(others.f0), classes)])
+            vowels = revoiced(recoloured(muddied(vowels, random), random, 1), random, RAISED)
+            others = recoloured(machine_sounds(MACHINE_SOUNDS, random), random, 0.15)
+            answers = np.concatenate([targets[chosen], np.full(MACHINE_SOUNDS, classes)])
             return _held_features(Nuclei.joined([vowels, others])), answers
 
         scaler = Scaler.fit(draw()[0][:LESSON])
@@ -67,10 +70,10 @@ class HeldExpert:
         def teach() -> Iterator[tuple[Array, Array]]:
             for _ in range(lessons):
                 features, answers = draw()
-                yield scaler(features) + NOISE * random.standard_normal(features.shape, np.float32), answers
+                yield scaler(features) + 0.15 * random.standard_normal(features.shape, np.float32), answers
 
         return cls(
-            scaler, Network.fit(teach(), classes + 1, hidden=HIDDEN, batch=250, rate=5e-3, decay=DECAY)
+            scaler, Network.fit(teach(), classes + 1, hidden=(128, 128), batch=270, rate=5e-3, decay=0.04)
         )
 
     def log_probabilities(self, nucleus: Nuclei) -> Array:
@@ -85,69 +88,68 @@ class HeldExpert:
         return cls(Scaler.restore(learnt, width, "held"), Network.restore(learnt, width, classes + 1, "held"))
 
 
-HDEPTH = 1.0
-
-
-def _glide_features(nuclei: Nuclei) -> Array:
+def _glide_features(nuclei: Nuclei, depth_db: float) -> Array:
     """Log F0, the cepstra's means, then their slopes and curvatures, and log duration."""
-    terms = cosines(PARTS, GLIDE_TERMS).T @ cepstra(nuclei, count=GLIDE_CEPSTRA, warp=GWARP, depth_db=GDB)
+    terms = cosines(PARTS, GLIDE_TERMS).T @ cepstra(nuclei, GLIDE_CEPSTRA, depth_db)
     columns = [np.log(nuclei.f0), terms.reshape(len(terms), -1), np.log(nuclei.seconds)]
     return np.column_stack(columns).astype(np.float64)
+
+
+def _gaussians(features: Array, targets: Array, takes: float) -> tuple[Array, Array]:
+    """Means and covariances: one for each vowel, then a narrow and a wide one for a vowel held still."""
+    groups = [features[targets == target] for target in range(targets.max() + 1)]
+    means = np.array([group.mean(axis=0) for group in groups])
+    own = np.array([np.cov(group.T) for group in groups])
+    pooled = own.mean(axis=0)
+    trust = takes / (takes + PRIOR_TAKES)
+    ridge = np.diag(0.018 / trust * pooled.diagonal() + 0.05**2)
+
+    still = np.zeros_like(pooled)
+    still[:_STATIC, :_STATIC] = np.cov(features[:, :_STATIC].T)
+    still[_STATIC:-1, _STATIC:-1] = pooled[_STATIC:-1, _STATIC:-1]
+    still[-1, -1] = np.log(2) ** 2
+    centre = np.zeros(_GLIDE_WIDTH)
+    centre[:_STATIC], centre[-1] = means[:, :_STATIC].mean(axis=0), np.log(0.5)
+    covariances = np.concatenate([trust * own + (1 - trust) * pooled, [still, 2 * still]])
+    return np.vstack([means, centre, centre]), covariances + ridge
 
 
 @dataclass(frozen=True)
 class GlideExpert:
     """A Gaussian for each vowel as the corpus says it, movement and length included.
 
-    One more stands for any vowel held still for any time, and so tells when the others do not apply.
+    Its last class is any vowel held still for any time, and so tells when the others do not apply.
     """
 
     means: Array
+    """Shaped (depths, Gaussians, features)."""
     whiteners: Array
-    offsets: Array
 
     @classmethod
-    def fit(cls, nuclei: Nuclei, targets: Array, classes: int, takes: int) -> Self:
-        """`takes` counts the recordings of a class, without their copies."""
-        random = np.random.default_rng(0)
-        chosen = np.resize(np.arange(len(targets)), max(len(targets), DRAWS))
-        varied = recoloured(nuclei.chosen(chosen), random, GDEPTH)
-        if GRAISED:
-            varied = revoiced(varied, random, GRAISED)
-        features = _glide_features(varied)
-        features[:, 0] += random.normal(0, 0.05, len(features))
-        groups = [features[targets[chosen] == target] for target in range(classes)]
-        means = np.array([group.mean(axis=0) for group in groups])
-        own = np.array([np.cov(group.T) for group in groups])
-        pooled = own.mean(axis=0)
-        share = takes / (takes + OWN)
-        covariances = (
-            share * own + (1 - share) * pooled + np.diag(RIDGE / share * 0.35 * pooled.diagonal() + 1e-3)
-        )
-
-        still = np.zeros_like(pooled)
-        still[:STATIC, :STATIC] = np.cov(features[:, :STATIC].T)
-        still[STATIC:-1, STATIC:-1] = STILL * pooled[STATIC:-1, STATIC:-1]
-        still += np.diag(RIDGE / share * 0.35 * pooled.diagonal() + 1e-3)
-        still[-1, -1] = 0.7**2
-        centre = np.concatenate(
-            [means[:, :STATIC].mean(axis=0), np.zeros(GLIDE_WIDTH - STATIC - 1), [np.log(0.5)]]
-        )
-
-        factors = np.linalg.cholesky(np.concatenate([covariances, still[None]]))
-        offsets = -np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        return cls(np.vstack([means, centre]), np.linalg.inv(factors), offsets)
+    def fit(cls, nuclei: Nuclei, targets: Array, takes: float) -> Self:
+        """`takes` counts the recordings of a vowel, without their copies."""
+        chosen = np.tile(np.arange(len(targets)), -(-2 * LESSON // len(targets)))
+        varied = recoloured(nuclei.chosen(chosen), np.random.default_rng(0), 0.2)
+        fits = [_gaussians(_glide_features(varied, db), targets[chosen], takes) for db in GLIDE_DEPTHS_DB]
+        means, covariances = map(np.array, zip(*fits, strict=True))
+        return cls(means, np.tril(np.linalg.inv(np.linalg.cholesky(covariances))))
 
     def log_likelihoods(self, nucleus: Nuclei) -> Array:
-        return self.offsets - squared_distances(_glide_features(nucleus)[0], self.means, self.whiteners) / 2
+        squared = [
+            squared_distances(_glide_features(nucleus, depth_db)[0], means, whiteners)
+            for depth_db, means, whiteners in zip(GLIDE_DEPTHS_DB, self.means, self.whiteners, strict=True)
+        ]
+        volumes = np.log(self.whiteners.diagonal(axis1=2, axis2=3)).sum(axis=2)
+        logs = (volumes - np.array(squared) / 2).mean(axis=0)
+        return np.append(logs[:-2], np.logaddexp(*logs[-2:]))
 
     def store(self) -> Learnt:
         return {f"glide.{name}": value.astype(np.float32) for name, value in vars(self).items()}
 
     @classmethod
     def restore(cls, learnt: Learnt, classes: int) -> Self:
-        return cls(
-            stored_floats(learnt, "glide.means", classes + 1, GLIDE_WIDTH, dtype=np.float64),
-            stored_floats(learnt, "glide.whiteners", classes + 1, GLIDE_WIDTH, GLIDE_WIDTH, dtype=np.float64),
-            stored_floats(learnt, "glide.offsets", classes + 1, dtype=np.float64),
-        )
+        shape = (len(GLIDE_DEPTHS_DB), classes + 2, _GLIDE_WIDTH)
+        whiteners = stored_floats(learnt, "glide.whiteners", *shape, _GLIDE_WIDTH, dtype=np.float64)
+        if whiteners.diagonal(axis1=2, axis2=3).min() <= 0:
+            raise damaged("glide.whiteners", "has a diagonal that is not positive")
+        return cls(stored_floats(learnt, "glide.means", *shape, dtype=np.float64), whiteners)

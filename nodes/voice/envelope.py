@@ -22,9 +22,9 @@ BATCH = 128
 
 
 @functools.cache
-def _taper(size: int) -> Array:
-    hann = np.hanning(size + 2)[1:-1]
-    return (hann / hann.mean()).astype(np.float32)
+def _taper(length: int, padded: int) -> Array:
+    hann = np.hanning(length + 2)[1:-1]
+    return (hann * padded / hann.sum()).astype(np.float32)
 
 
 @kernel
@@ -66,7 +66,7 @@ def harmonic_envelope(frames: Array, f0: Array, rate: int) -> Array:
         # Taking off a sample first makes a constant frame exactly zero, which its mean alone would not.
         centred = frames[batch] - frames[batch, :1]
         centred -= centred.mean(axis=1, keepdims=True)
-        spectrum = np.fft.rfft(centred * _taper(frames.shape[1]), size, norm="forward")
+        spectrum = np.fft.rfft(centred * _taper(frames.shape[1], size), size, norm="forward")
         spectrum = spectrum[:, : TOP_HZ * size // rate + 1]
         _trace(spectrum.real**2 + spectrum.imag**2, rate / size, spacings[batch], rows[batch])
     return rows
