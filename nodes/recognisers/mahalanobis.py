@@ -32,7 +32,8 @@ def whitener(vectors: Array, prior: Array, *, full: bool) -> Array:
 
 def squared_distances(vector: Array, means: Array, whiteners: Array) -> Array:
     """Equation 6 of Ferreira (2008), to each class."""
-    return (np.einsum("cij,cj->ci", whiteners, vector - means) ** 2).sum(axis=1)
+    squared: Array = (np.einsum("cij,cj->ci", whiteners, vector - means) ** 2).sum(axis=1)
+    return squared
 
 
 @node("mahalanobis")

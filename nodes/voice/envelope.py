@@ -24,7 +24,7 @@ BATCH = 128
 @functools.cache
 def _taper(length: int, padded: int) -> Array:
     hann = np.hanning(length + 2)[1:-1]
-    return (hann * padded / hann.sum()).astype(np.float32)
+    return np.asarray(hann * padded / hann.sum(), np.float32)
 
 
 @kernel

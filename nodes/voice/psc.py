@@ -201,7 +201,8 @@ def psc_features(frames: Array, f0: Array, rate: int) -> Array:
 
 def normalise_by_f0(features: Array) -> Array:
     """Equation 3: take F0's trend out of both centres of gravity, and drop F0."""
-    return features[:, 1:] - features[:, :1] * np.array([COG1_SLOPE, 0, COG2_SLOPE, 0], np.float32)
+    slopes = np.array([COG1_SLOPE, 0, COG2_SLOPE, 0])
+    return np.asarray(features[:, 1:] - features[:, :1] * slopes, np.float32)
 
 
 def find_clusters(frame: Array, f0: float, rate: int) -> Clusters | None:

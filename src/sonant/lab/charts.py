@@ -60,10 +60,13 @@ def _draw(axes: Axes, tokens: Sequence[Token], colours: Mapping[str, Sequence[fl
     for label in sorted({token.label for token in tokens}):
         places = np.array([(token.f2, token.f1) for token in tokens if token.label == label])
         # Text does not stretch the axes, so the dots are there even when they are not to be seen.
-        axes.scatter(*places.T, s=10, color=colours[label], alpha=0.45 * crowded, linewidths=0)
+        axes.scatter(
+            places[:, 0], places[:, 1], s=10, color=colours[label], alpha=0.45 * crowded, linewidths=0
+        )
         for f2, f1 in [np.median(places, axis=0)] if crowded else places:
             axes.text(
                 f2, f1, label, color=colours[label], size=18, ha="center", va="center", parse_math=False
             )
     if flagged := [(token.f2, token.f1) for token in tokens if token.flagged]:
-        axes.scatter(*np.transpose(flagged), s=40 if crowded else 520, facecolors="none", edgecolors="red")
+        across, down = np.transpose(flagged)
+        axes.scatter(across, down, s=40 if crowded else 520, facecolors="none", edgecolors="red")
