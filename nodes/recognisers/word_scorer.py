@@ -17,7 +17,7 @@ from sonant.protocol import Array, TrackSpec
 _VERSIONS_A_WORD = (60, 400)
 _VERSIONS_A_LESSON = 340
 _ROWS_A_VERSION = 24
-_BURSTS, _NEAR_MISSES = 0.04, 0.2
+_BURSTS, _NEAR_MISSES = 0.06, 0.19
 """Shares of a lesson that are no word."""
 
 _MIXTURE_SHARE = 0.2
@@ -31,6 +31,8 @@ class Verdict(NamedTuple):
     """The word's posterior probability, if the sound is one of the words."""
     match: float
     """Around zero for a clear take, and lower the less the sound is like the word."""
+    noise: float
+    """The mean log posterior that the loud part is a cough or a knock."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Views:
 
 @dataclass(frozen=True)
 class Scorer:
-    """The network has one class more than the lexicon has states, for sound that is no word."""
+    """The network has two classes after the lexicon's states: other speech, and noises."""
 
     views: Views
     lexicon: Lexicon
@@ -63,7 +65,7 @@ class Scorer:
         teacher = _Teacher(track, lexicon, takes)
         scaler = teacher.scaler()
         network = Network.fit(
-            teacher.lessons(lessons, scaler), lexicon.states + 1, hidden=(256, 128), rate=2e-3, decay=1e-3
+            teacher.lessons(lessons, scaler), lexicon.states + 2, hidden=(256, 128), rate=2e-3, decay=1e-3
         )
         return cls(teacher.views, lexicon, teacher.mixtures(), scaler, network)
 
@@ -73,17 +75,20 @@ class Scorer:
         posteriors = np.maximum(posteriors, _LEAST_LOG_POSTERIOR)
         likelihoods = self.mixtures.log_likelihoods(self.views.near(cepstra))
         likelihoods -= likelihoods.max(axis=1, keepdims=True)
-        scores = (1 - _MIXTURE_SHARE) * posteriors[:, :-1] + _MIXTURE_SHARE * likelihoods
+        scores = (1 - _MIXTURE_SHARE) * posteriors[:, :-2] + _MIXTURE_SHARE * likelihoods
         totals = self.lexicon.totals(scores)
         word = int(totals.argmax())
         path = self.lexicon.path(scores, word)
         totals /= max(1, np.count_nonzero(path != self.lexicon.silence))
         lead = min(_CLEAR_LEAD, totals[word] - np.delete(totals, word).max(initial=-np.inf))
         # Loud rows count for most, as noise and trimming make the faint ones unreliable.
-        weights = power.sum(axis=1) ** 0.3
-        on_path, wordlike = posteriors[np.arange(len(path)), path], np.log(1.001 - np.exp(posteriors[:, -1]))
-        match = np.average(on_path + 2 * wordlike, weights=weights) + 0.15 * lead
-        return Verdict(word, float(np.exp(log_softmax(3 * totals)[word])), float(match))
+        levels = power.sum(axis=1)
+        wordlike = np.log(1.001 - np.exp(posteriors[:, -2:]).sum(axis=1))
+        fit = np.average(posteriors[np.arange(len(path)), path] + 2 * wordlike, weights=levels**0.3)
+        noise = np.average(posteriors[:, -1], weights=levels)
+        return Verdict(
+            word, float(np.exp(log_softmax(3 * totals)[word])), float(fit + 0.15 * lead), float(noise)
+        )
 
     def store(self) -> Learnt:
         return self.mixtures.store() | self.scaler.store() | self.network.store()
@@ -96,7 +101,7 @@ class Scorer:
             lexicon,
             StateMixtures.restore(learnt, views.near.width, lexicon.states),
             Scaler.restore(learnt, views.wide.width),
-            Network.restore(learnt, views.wide.width, lexicon.states + 1),
+            Network.restore(learnt, views.wide.width, lexicon.states + 2),
         )
 
 
@@ -140,7 +145,7 @@ class _Teacher:
         for draw in self._random.random(_VERSIONS_A_LESSON):
             take = self._any_take()
             if draw < _BURSTS:
-                power, path = self._variety.burst(self._lexicon.states)
+                power, path = self._variety.burst(self._lexicon.states + 1)
             elif draw < _BURSTS + _NEAR_MISSES:
                 power, path = self._variety.near_miss(take, self._any_take(), self._lexicon.states)
             else:

@@ -79,9 +79,11 @@ class Variety:
         """A cough, knock or rustle: coloured noise that starts suddenly and dies away."""
         random = self._random
         time = np.linspace(0, 1, max(3, self._track.rows(random.uniform(80, 700))))[:, None]
-        colour = random.uniform(-5, 20) * self._ripples[1] + 4 * random.normal(size=6) @ self._ripples[2:]
-        fading = random.uniform(0, 35) + 5 * random.normal(size=2) @ self._ripples[1:3]
-        attack = np.minimum(0, time / random.uniform(0.02, 0.3) - 1) * 20
+        colour = random.uniform(-8, 25) * self._ripples[1] + 4 * random.normal(size=6) @ self._ripples[2:]
+        for centre, width, height in random.uniform([0, 0.03, 0], [1, 0.15, 25], (random.integers(4), 3)):
+            colour += height / (1 + ((self._bands / len(self._bands) - centre) / width) ** 2)
+        fading = random.uniform(0, 45) + 4 * random.normal(size=2) @ self._ripples[1:3]
+        attack = np.minimum(0, time / random.uniform(0.02, 0.3) - 1) * random.uniform(0, 20)
         power = self._noise(self._flat, len(time)) * _from_db(colour - fading * time + attack)
         margin = max(1, self._track.rows(_MARGIN_MS) // 2)
         power = np.pad(power / power.max(), ((margin, margin), (0, 0)), constant_values=1e-7)

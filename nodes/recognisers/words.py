@@ -25,6 +25,7 @@ _USUAL_WORTH = 15
 """Held-out takes that count for as much as the usual threshold."""
 _STRICTEST_THRESHOLD = -0.7
 _REJECTED_PERCENT = 4
+_NOISE_LIMITS = (-2.8, -0.7)
 
 
 def held_out(examples: Sequence[Example]) -> set[int]:
@@ -56,6 +57,11 @@ def threshold_from(matches: Sequence[float]) -> float:
     trust = len(matches) / (len(matches) + _USUAL_WORTH)
     reached = float(np.percentile(matches, _REJECTED_PERCENT))
     return min(_STRICTEST_THRESHOLD, trust * reached + (1 - trust) * _USUAL_THRESHOLD)
+
+
+def noise_limit_from(noises: Sequence[float]) -> float:
+    """How like a noise a word may be. Whispered or hissed words raise it."""
+    return float(np.clip(np.percentile(noises or [-np.inf], 99, method="lower"), *_NOISE_LIMITS))
 
 
 @node("words")
@@ -93,18 +99,23 @@ class Words(SegmentRecogniser):
         rest = [take for index, take in enumerate(takes) if index not in held]
         trial = Scorer.fit(self.track, lexicon, rest, math.ceil(lessons / 2))
         verdicts = [(trial.judge(takes[index].power), takes[index].word) for index in sorted(held)]
-        threshold = threshold_from([verdict.match for verdict, word in verdicts if verdict.word == word])
-        scorer = Scorer.fit(self.track, lexicon, takes, math.ceil(lessons))
-        return {"length": lexicon.length, "threshold": threshold, **scorer.store()}
+        right = [verdict for verdict, word in verdicts if verdict.word == word]
+        return {
+            "length": lexicon.length,
+            "threshold": threshold_from([verdict.match for verdict in right]),
+            "noise_limit": noise_limit_from([verdict.noise for verdict in right]),
+            **Scorer.fit(self.track, lexicon, takes, math.ceil(lessons)).store(),
+        }
 
     def adopt(self, learnt: Learnt) -> None:
         length = int(stored_integers(learnt, "length", least=1, below=_MOST_STATES + 1))
-        self._threshold = float(stored_floats(learnt, "threshold", within=(-50, 50))) - self.leniency
+        self._threshold = float(stored_floats(learnt, "threshold", within=(-50, 50)))
+        self._noise_limit = float(stored_floats(learnt, "noise_limit", within=(-50, 0)))
         self._scorer = Scorer.restore(learnt, self.track, Lexicon(len(self.labels), length))
 
     def guess(self, rows: Array) -> Guess:
         verdict = self._scorer.judge(relative_power(rows))
-        clearance = verdict.match - self._threshold
+        clearance = min(verdict.match - self._threshold, self._noise_limit - verdict.noise) + self.leniency
         return Guess(
             self.labels[verdict.word], verdict.share * (1 + math.tanh(clearance)) / 2, clearance >= 0
         )
