@@ -25,6 +25,7 @@ PAUSE_MS = 100
 """An unlabelled stretch this long is learnt as a pause."""
 
 _HOPELESS = -1000.0
+_BATCH = 2048
 
 
 class Stretch(NamedTuple):
@@ -146,7 +147,10 @@ class PhoneRecogniser(Recogniser):
         self._expected, self._last_stop = self._bigram[-1], 0
 
     def process(self, track: Array) -> Events:
-        return self._hear(self._context.push(track), ended=False)
+        # Evaluation hands over a whole recording at once, and a row's context is many times its own size.
+        pieces = (track[first : first + _BATCH] for first in range(0, max(1, len(track)), _BATCH))
+        heard = [self._hear(self._context.push(piece), ended=False) for piece in pieces]
+        return Events(tuple(event for block in heard for event in block.events), heard[-1].horizon)
 
     def finish(self) -> Events:
         return self._hear(self._context.drain(self.track.empty()), ended=True)

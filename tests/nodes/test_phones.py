@@ -144,6 +144,11 @@ def test_chunks_change_no_bit(model, speech, given):
         assert hear(model[0], rows, spans, cuts) == whole
 
 
+def test_a_very_long_block_is_heard_whole(model):
+    long = utter(np.random.default_rng(2), 300)
+    assert tuple(event.label for event in hear(model[0], *long.inputs)) == long.labels
+
+
 def test_a_phone_comes_out_in_time_and_nothing_piles_up(model, speech):
     recogniser, (rows,) = model[0], speech.inputs
     recogniser.start(Item())
