@@ -12,6 +12,7 @@ VOICED = 0.2
 """The probability of voice from which a frame is analysed. It is low so as to take in creak and breath."""
 _SHORTEST_MS = 20
 _LARGEST_BLOCK = 256
+_MERGED = 1.05
 
 
 @node("formants")
@@ -79,6 +80,10 @@ class Formants(Node):
         offsets, _ = blend(verdicts, clues)
         hertz = np.sort(np.exp(guides[..., 0] + offsets.reshape(-1, FORMANTS) / SCALE), axis=1)
         confidence = np.where(hertz < self._top, probability(verdicts[:, -1]).reshape(-1, FORMANTS), 0)
+        # Two formants on one peak are seldom both right.
+        merged = hertz[:, 1:] < _MERGED * hertz[:, :-1]
+        confidence[:, 1:][merged] *= 0.5
+        confidence[:, :-1][merged] *= 0.5
         return np.hstack(
             [np.where((confidence >= self.threshold) & (hertz < self._top), hertz, np.nan), confidence]
         )

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from sonant.nodes.kernel import kernel
 from sonant.nodes.voice.contour import AHEAD, Contour
 from sonant.nodes.voice.periodicity import CANDIDATES, EVIDENCE, RATE, REACH, STEP, Periodicity
 from sonant.nodes.voice.resampling import ResampledStream, Resampler
@@ -11,8 +12,19 @@ from sonant.nodes.voice.scorer import Scorer, probability, stored_layers
 from sonant.protocol import Array, FramesSpec, Item, Node, Share, SonantError, TrackSpec, node
 
 CUTOFF_HZ = 3000
+_JUMP = 0.15
 _STEP_MS = 1000 * STEP / RATE
 _REACH_MS = 1000 * REACH / RATE + 1 + AHEAD * _STEP_MS
+
+
+@kernel
+def _silence_doubts(steps: Array, onset: float, offset: float, last: float) -> float:
+    """Blank F0 unless it is sure, or is likely and carries on from the `last`. Returns the new last."""
+    for step in steps:
+        if not step[2] >= (min(onset, offset) if abs(step[0] - last) < _JUMP * last else onset):
+            step[0] = np.nan
+        last = step[0]
+    return last
 
 
 def between_steps(steps: Array, places: Array, shares: Array) -> Array:
@@ -20,9 +32,8 @@ def between_steps(steps: Array, places: Array, shares: Array) -> Array:
     early, late = steps[places], steps[places + (shares > 0)]
     rows = early + shares[:, None] * (late - early)
     # Across a jump, a mean would be a pitch that neither step heard.
-    jumps = np.abs(late[:, 0] - early[:, 0]) > 0.15 * early[:, 0]
-    nearer = np.where(shares * late[:, 1] > (1 - shares) * early[:, 1], late[:, 0], early[:, 0])
-    rows[:, 0] = np.where(jumps, nearer, rows[:, 0])
+    smooth = np.abs(late[:, 0] - early[:, 0]) < _JUMP * early[:, 0]
+    rows[:, 0] = np.where(smooth, rows[:, 0], np.where(shares > 0.5, late[:, 0], early[:, 0]))
     return np.asarray(rows, np.float32)
 
 
@@ -41,8 +52,10 @@ class Pitch(Node):
     `f0_confidence`, the probability that there is voice and that `f0` is within 10% of its pitch.
     """
 
-    threshold: Share = 0.5
-    """The `f0_confidence` from which `f0` is given."""
+    onset: Share = 0.7
+    """The `f0_confidence` at which `f0` starts to be given, or may jump."""
+    offset: Share = 0.3
+    """The `f0_confidence` under which it stops."""
 
     def configure(self, frames: FramesSpec) -> TrackSpec:
         if frames.hop > frames.window:
@@ -61,7 +74,7 @@ class Pitch(Node):
         self._score_voicing = Scorer(stored_layers("voicing"))
         self._steps = np.empty((0, 3), np.float32)
         self._first_step = self._seen = self._given = 0
-        self._last = np.zeros(1, np.float32)
+        self._last, self._f0 = np.zeros(1, np.float32), math.nan
 
     def process(self, frames: Array) -> Array:
         if not len(frames):
@@ -84,14 +97,15 @@ class Pitch(Node):
         f0, cues = self._contour.push(evidence, levels, logits)
         beliefs = probability(self._score_voicing(cues))
         beliefs[:, 1] *= beliefs[:, 0]
-        steps = np.concatenate([self._steps, np.column_stack([f0, beliefs])])
+        fresh = np.column_stack([f0, beliefs])
+        self._f0 = _silence_doubts(fresh, float(self.onset), float(self.offset), self._f0)
+        steps = np.concatenate([self._steps, fresh])
 
         # Row `i` lies `i * stride / unit` steps along. Whole numbers keep that exact.
         stride, unit = self._frames.hop * RATE, self._frames.rate * STEP
         ready = max(self._given, min(self._seen, (self._first_step + len(steps) - 1) * unit // stride + 1))
         places, remainders = np.divmod(np.arange(self._given, ready) * stride, unit)
         rows = between_steps(steps, places - self._first_step, remainders / unit)
-        rows[rows[:, 2] < self.threshold, 0] = np.nan
 
         spent = min(len(steps), ready * stride // unit - self._first_step)
         self._steps, self._first_step, self._given = steps[spent:], self._first_step + spent, ready
