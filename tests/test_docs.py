@@ -44,7 +44,9 @@ def follow(page, folder):
     return count
 
 
-@pytest.mark.parametrize("name", ["graphs", "comparing", "writing-a-node", "large-corpora", "words"])
+@pytest.mark.parametrize(
+    "name", ["graphs", "comparing", "writing-a-node", "large-corpora", "words", "phones"]
+)
 def test_a_page_works_as_written(name, manifest, tmp_path):
     shutil.copytree(manifest.parent, tmp_path / "corpus")
     (tmp_path / "recordings").symlink_to("corpus")

@@ -9,6 +9,7 @@ from hmmlearn import _hmmc
 
 import sonant
 from sonant.corpus import read_corpus
+from sonant.graphs.study import load_study
 from sonant.lab.evaluation import evaluate
 from sonant.lab.training import train
 from sonant.nodes.recognisers.base import Take
@@ -43,6 +44,11 @@ def test_timits_61_phones_fold_to_39():
         "sil",
         "",
     ]
+
+
+def test_the_study_puts_each_of_the_39_in_one_class():
+    classed = [phone for phones in load_study("phones").classes.values() for phone in phones]
+    assert sorted(classed) == sorted({fold_arpabet(phone) for phone in TIMIT.split()} - {""})
 
 
 def test_only_an_arpabet_inventory_is_folded():
