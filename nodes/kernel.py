@@ -39,7 +39,7 @@ class Kernel(Generic[_P, _R]):
     @functools.cached_property
     def _compiled(self) -> Any:
         import numba
-        from numba.core.runtime import rtsys
+        from numba.core.runtime.nrt import rtsys
 
         fastmath = set(_FAST_MATH) if self._fast else False
         dispatcher: Any = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(

@@ -1,7 +1,7 @@
 """The manual's examples run, and its reference and links are current.
 
-In a page, `sh` and `python` blocks are run in order, and a block that starts with `# name.ext` is saved as that file.
-Blocks marked otherwise need a microphone, a cluster or a long time.
+In a page, `sh` and `python` blocks are run in order, and a block that starts with `# name.ext` is
+saved as that file. Blocks marked otherwise need a microphone, a cluster or a long time.
 """
 
 import os

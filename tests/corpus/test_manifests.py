@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 from sonant.corpus import read_corpus
 from sonant.protocol import SonantError
 
-CLEAN = "path,label,speaker,start,end\nd/a.wav,é,007,0.5,1.25\nd/b.wav,NA,s2,,\nd/c.wav,E,s2,1,2\nd/c.wav,e,s2,2,3\n"
+CLEAN = (
+    "path,label,speaker,start,end\nd/a.wav,é,007,0.5,1.25\n"
+    "d/b.wav,NA,s2,,\nd/c.wav,E,s2,1,2\nd/c.wav,e,s2,2,3\n"
+)
 
 
 def read(folder, text, encoding="utf-8", **options):

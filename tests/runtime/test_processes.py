@@ -194,7 +194,7 @@ def test_listening_imports_no_training_library(manifest, tmp_path):
     script = (
         "import sys, sonant\n"
         "for model in sys.argv[2:]: assert len(sonant.run(model, sys.argv[1])['best'])\n"
-        "print([name for name in ('sklearn', 'hmmlearn', 'scipy.signal', 'sounddevice') if name in sys.modules])"
+        "print([*{'sklearn', 'hmmlearn', 'scipy.signal', 'sounddevice'} & set(sys.modules)])"
     )
     command = [sys.executable, "-P", "-c", script, manifest, "vowels", tmp_path / "words.sonant"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -160,8 +160,8 @@ def _read_folder(folder: Path, tier: str | None) -> list[Recording]:
         return [_annotated(_plain(audio, _place(audio, folder)), sidecars.of(audio), tier) for audio in files]
     if loose := [audio for audio in files if audio.parent == folder]:
         raise SonantError(
-            f"{loose[0]} has no label. A corpus is a manifest, audio with a TextGrid, .phn or .lab beside it, "
-            "or a subfolder for each label."
+            f"{loose[0]} has no label. A corpus is a manifest, audio with a TextGrid, .phn or .lab "
+            "beside it, or a subfolder for each label."
         )
     recordings = []
     for audio in files:

@@ -14,7 +14,9 @@ RawTier = tuple[str, list[tuple[float, float, str]]]
 
 # A string, a free-standing number, or something to pass over: a comment, an index or a word.
 _TOKEN = re.compile(
-    r'"((?:[^"]++|"")*+)"|(?<![^\s=])([-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)(?!\S)|![^\n]*+|\[ *+\d*+ *+\]'
+    r'"((?:[^"]++|"")*+)"'
+    r"|(?<![^\s=])([-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)(?!\S)"
+    r"|![^\n]*+|\[ *+\d*+ *+\]"
 )
 
 

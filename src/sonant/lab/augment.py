@@ -34,7 +34,7 @@ def alter(samples: Array, rate: int, training: Training, random: np.random.Gener
 def add_noise(
     samples: Array, rate: int, snr_db: float, random: np.random.Generator, *, slope: float = 0
 ) -> Array:
-    """Add noise `snr_db` below the recording's mean power. `slope` is 0 for white, 1 for pink, 2 for brown."""
+    """Add noise `snr_db` below the mean power. `slope` is 0 for white, 1 for pink and 2 for brown."""
     noise = random.standard_normal(len(samples), dtype=np.float32)
     if slope:
         size = _fft_size(len(noise))

@@ -10,8 +10,10 @@ from sonant.lab.summary import Table
 from sonant.nodes.sinks.atomic import whole_file
 from sonant.runtime.report import Problem
 
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430 }
+body { max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 h2 { font-size: 1.15rem; margin: 2.2rem 0 .4rem }
 p { color: #515c6b; margin: .2rem 0 }
 div { overflow-x: auto }
@@ -33,7 +35,7 @@ def write_page(
 ) -> None:
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>",
         *map(_table, tables),

@@ -49,7 +49,7 @@ def wilson(right: int, total: int) -> tuple[float, float]:
 
 
 def score(outcomes: Sequence[Outcome]) -> Score:
-    """One speaker's errors go together, so Wilson's interval is widened to cover a bootstrap over speakers."""
+    """A speaker's errors go together, so Wilson's interval is widened by a bootstrap over speakers."""
     right = sum(outcome.right for outcome in outcomes)
     low, high = wilson(right, len(outcomes))
     speakers = _grouped(outcomes, lambda outcome: outcome.columns.get("speaker", ""))
@@ -75,7 +75,7 @@ def _grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], str]) -> dict
 
 @dataclass(frozen=True)
 class Confusion:
-    """`counts[i][j]` is how often `truths[i]` was heard as `guesses[j]`. An empty guess is no guess at all."""
+    """`counts[i][j]` is how often `truths[i]` was heard as `guesses[j]`. A guess may be empty."""
 
     truths: list[str]
     guesses: list[str]

@@ -104,6 +104,6 @@ def _require_enough(counts: Counter[str], problems: list[Problem]) -> None:
         names = ", ".join(f"'{label}'" for label in scarce[:12]) + ", …" * (len(scarce) > 12)
         failures = "".join(f"\n  {problem}" for problem in problems[:12] if problem.failed)
         raise SonantError(
-            f"too few takes of {names}: each label needs {MIN_TAKES} that can be used, and 3 or more is better."
+            f"too few takes of {names}: each label needs {MIN_TAKES} that can be used, and 3 is better."
             + failures
         )

@@ -22,7 +22,7 @@ _DECIDING_BLOCK_S = 0.03
 
 
 def launch(job: Job, *, inline: bool = False, workers: Workers | None = None) -> Report:
-    """Run a job as node processes, in this process, or as shards on workers that have not been entered yet."""
+    """Run a job as node processes, in this process, or as shards on workers not yet entered."""
     job.plan.require_trained()
     block_s = _DECIDING_BLOCK_S if isinstance(job.plan.log.spec, EventsSpec) else job.feed.block_s
     feed = msgspec.structs.replace(job.feed, needs=job.plan.needs, block_s=block_s)

@@ -26,7 +26,7 @@ class Tap:
     def __init__(self, step: Step, network: Network, *, live: bool) -> None:
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.XPUB)
         # A file's packets hold seconds of sound each.
-        self._socket.sndhwm = _BACKLOG if live else 8
+        self._socket.setsockopt(zmq.SNDHWM, _BACKLOG if live else 8)
         self.address = network.bind(self._socket, step.name)
         self._about: dict[str, Any] = {
             "node": step.name,

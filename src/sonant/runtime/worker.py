@@ -159,7 +159,7 @@ class Worker:
                 if self._setup.log:
                     os.write(
                         2,
-                        b"Error: the supervisor, `sonant run` itself, was killed, so its nodes have stopped.\n",
+                        b"Error: the supervisor, `sonant run` itself, was killed. Its nodes stopped.\n",
                     )
         finally:
             os._exit(0)
