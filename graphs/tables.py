@@ -34,7 +34,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def typed(table: Any, kind: type[_T], *, noun: str = "key", beside: Sequence[str] = ()) -> _T:
-    """A table as a struct or dataclass. An unknown name is answered with the nearest field or name `beside`."""
+    """A table as a struct or dataclass. An unknown name is offered the nearest field, or name `beside`."""
     if not isinstance(table, Mapping):
         raise SonantError(f"expected a table, but found {table!r}.")
     names = [field.name for field in msgspec.inspect.type_info(kind).fields]  # type: ignore[attr-defined]

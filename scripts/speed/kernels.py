@@ -63,12 +63,24 @@ def front_ends(_: Path) -> Iterator[Row]:
     mel = {"n_mfcc": 13, "n_fft": 512, "win_length": 400, "hop_length": 160, "n_mels": 23}
     cases = [
         ("MFCC", load("mfcc"), sound, "librosa", lambda: librosa.feature.mfcc(y=sound, sr=RATE, **mel)),
-        ("Gammatone", _graph_of("cochleagram", "audio"), sound, "gammatone", lambda: gtgram(double, RATE, 0.02, 0.01, 32, 80)),
+        (
+            "Gammatone",
+            _graph_of("cochleagram", "audio"),
+            sound,
+            "gammatone",
+            lambda: gtgram(double, RATE, 0.02, 0.01, 32, 80),
+        ),
         ("PLP", _graph_of("plp", "frames"), sound, "spafe", lambda: plp(double, fs=RATE, order=13)),
         ("LPCC", _graph_of("lpcc", "frames"), sound, "spafe", lambda: lpcc(double, fs=RATE, order=13)),
         ("`pitch`", load("pitch"), sound, "Praat", lambda: praat.to_pitch(time_step=0.01)),
-        ("`formants`, pitch included", load("formants"), sound, "Praat Burg", lambda: praat.to_formant_burg(0.01)),
-    ]  # fmt: skip
+        (
+            "`formants`, pitch included",
+            load("formants"),
+            sound,
+            "Praat Burg",
+            lambda: praat.to_formant_burg(0.01),
+        ),
+    ]
     yield "Work", "Sonant", "Peer", "Ratio"
     for name, graph, samples, peer, work in cases:
         ours, theirs = _compare(_runner(graph, samples), work)
