@@ -28,8 +28,8 @@ class Formants(Node):
     Give it frames of 35 ms or more, and the track of a `pitch` node. Frames down to 20 ms work, less well.
 
     Columns: `f1` to `f4` in Hz, and `f1_confidence` to `f4_confidence`, the probability that the formant
-    shows in the sound and that the value is within 10% of it. All are empty without voice or in a pure tone. A formant is also
-    empty when it is lost in noise, or lies above 5.7 kHz or the top of the recording.
+    shows in the sound and that the value is within 10% of it. All are empty without voice or in a pure tone.
+    A formant is also empty when it is lost in noise, or lies above 5.7 kHz or the top of the recording.
     """
 
     threshold: Share = 0.2

@@ -30,31 +30,29 @@ _RING = math.exp(-1 / (0.0006 * WIDE))
 
 
 @fast_kernel
-def _is_tone(signal: Array) -> bool:
-    """Whether nearly all samples obey one sinusoid's recurrence, as those of silence also do."""
-    count = len(signal) - 3 * _TONE_LAG
+def _find_tones(signals: Array, tones: Array) -> None:
+    """Mark rows in which nearly all samples obey one sinusoid's recurrence, as those of silence also do."""
+    count = signals.shape[1] - 3 * _TONE_LAG
     middle, sides = np.empty(count, np.float32), np.empty(count, np.float32)
-    power = np.float32(0)
-    for n in range(count):
-        middle[n] = signal[n + 2 * _TONE_LAG] - signal[n + _TONE_LAG]
-        sides[n] = signal[n + 3 * _TONE_LAG] - signal[n] - middle[n]
-        power += middle[n] * middle[n]
-    # Each round leaves out more of the misfits at a tone's edges.
-    ratio, kept = np.float32(0), 0
-    for tolerance in (1e9, 0.1, 0.01, 0.0005):
-        limit, cross, square, kept = (
-            np.float32(tolerance * power / count),
-            np.float32(0),
-            np.float32(1e-30),
-            0,
-        )
+    for row in range(len(signals)):
+        power = np.float32(0)
         for n in range(count):
-            fits = (sides[n] - ratio * middle[n]) ** 2 <= limit
-            cross += np.float32(fits) * sides[n] * middle[n]
-            square += np.float32(fits) * middle[n] * middle[n]
-            kept += fits
-        ratio = cross / square
-    return kept > 0.8 * count
+            middle[n] = signals[row, n + 2 * _TONE_LAG] - signals[row, n + _TONE_LAG]
+            sides[n] = signals[row, n + 3 * _TONE_LAG] - signals[row, n] - middle[n]
+            power += middle[n] * middle[n]
+        # Each round leaves out more of the misfits at a tone's edges.
+        ratio, kept = np.float32(0), 0
+        for tolerance in (1e9, 0.1, 0.01, 0.0005):
+            limit, kept = np.float32(tolerance * power / count), 0
+            cross, square = np.float32(0), np.float32(1e-30)
+            for n in range(count):
+                misfit = sides[n] - ratio * middle[n]
+                fits = misfit * misfit <= limit
+                cross += np.float32(fits) * sides[n] * middle[n]
+                square += np.float32(fits) * middle[n] * middle[n]
+                kept += fits
+            ratio = cross / square
+        tones[row] = kept > 0.8 * count
 
 
 @kernel
@@ -161,13 +159,6 @@ def _fit(
             resonances(trial[: order + 1], float(NARROW), roots[fit], hertz[fit], widths[fit])
 
 
-@kernel
-def _clear_tones(signals: Array, poles: Array) -> None:
-    for row in range(len(signals)):
-        if _is_tone(signals[row]):
-            poles[row].fill(np.nan)
-
-
 class PoleFinder:
     """Fits the middle 32 ms of each frame, or all of a shorter one."""
 
@@ -200,5 +191,6 @@ class PoleFinder:
         predictors = np.empty((len(frames), FINE_ORDER + ORDER + 2))
         poles = np.full((len(frames), 2, FITS, POLES), np.nan)
         _fit(wide, narrow, self._tapers, self._roots, predictors, poles)
-        _clear_tones(resampled[1], poles)
+        _find_tones(resampled[1], tones := np.empty(len(frames), bool))
+        poles[tones] = np.nan
         return predictors, poles

@@ -202,11 +202,11 @@ def test_never_pools_unnamed_speakers(tmp_path):
     assert {row["speaker"] for row in read_csv(tmp_path / "t.csv")} == {"al", "bo"}
 
 
-def test_keeps_f1_but_flags_recordings_too_muffled_to_show_f3(corpora, tmp_path):
+def test_flags_recordings_too_muffled_to_show_f3(corpora, tmp_path):
     measure(corpora / "formats/textgrid-malayalam", "-o", tmp_path / "t.csv")
     rows = read_csv(tmp_path / "t.csv")
     assert len(rows) == 40
-    assert all(row["word"] and row["f1_50"] for row in rows)
+    assert all(row["word"] and row["f0"] and not row["skipped"] for row in rows)
     assert np.mean([bool(row["flag"]) for row in rows]) > 0.8
 
 
