@@ -1,24 +1,20 @@
 """Score the `pitch` and `formants` graphs beside Praat, SwiftF0 and fasttrackpy, in one run.
 
-    python scripts/compare_voice.py [pitch] [formants] [synthetic] [speed] [--plot FILE.png]
+    python scripts/compare_voice.py [pitch] [formants] [synthetic] [--plot FILE.png]
 
 It needs the `bench` extra and $SONANT_CORPORA. A value that a tracker withholds counts as an error.
 """
 
 import argparse
 import functools
-import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import parselmouth
 from matplotlib.figure import Figure
 from voice import trackers
-from voice.babble import RATE
 from voice.recordings import CORPORA, Token, hillenbrand, load
 
-import sonant
 from sonant.nodes.sources.synthesis import Glottis, Shape, synthesise
 from sonant.nodes.sources.voices import TARGETS
 from sonant.protocol import Array
@@ -28,10 +24,10 @@ CEILINGS = {"m": 5000, "w": 5500, "b": 6500, "g": 6500}
 SHAPES: tuple[Shape, ...] = ("lf", "rosenberg", "polynomial")
 
 
-def show(title: str, header: Sequence[str], rows: dict[str, Sequence[float]], unit: str = "%") -> None:
+def show(title: str, header: Sequence[str], rows: dict[str, Sequence[float]]) -> None:
     print(f"\n{title}\n\n| | {' | '.join(header)} |\n|{' --- |' * (len(header) + 1)}")
     for name, values in rows.items():
-        print(f"| {name} | {' | '.join(f'{value:.1f}{unit}' for value in values)} |", flush=True)
+        print(f"| {name} | {' | '.join(f'{value:.1f}%' for value in values)} |", flush=True)
 
 
 def compare_pitch() -> None:
@@ -130,27 +126,6 @@ def compare_synthetic(plot: Path | None) -> None:
         figure.savefig(plot, dpi=100)
 
 
-def compare_speed() -> None:
-    speech = np.concatenate([load(path) for path in sorted((CORPORA / "timit-sample").rglob("*.wav"))[::8]])
-    sound = parselmouth.Sound(speech.astype(float), RATE)
-    work: list[Callable[[], object]] = [
-        lambda: sonant.run("pitch", speech, rate=RATE),
-        lambda: sound.to_pitch(time_step=0.01),
-        lambda: sonant.run("formants", speech, rate=RATE),
-        lambda: sound.to_formant_burg(time_step=0.01),
-    ]
-    seconds = np.zeros((7, len(work)))
-    for turn, k in np.ndindex(seconds.shape):
-        begun = time.process_time()
-        work[k]()
-        seconds[turn, k] = time.process_time() - begun
-    speeds = (sound.duration / np.median(seconds, axis=0)).reshape(2, 2)
-    rows = {
-        name: [*pair, pair[0] / pair[1]] for name, pair in zip(("Pitch", "Formants"), speeds, strict=True)
-    }
-    show("Whole graphs on one core, in multiples of real time", ["Sonant", "Praat", "Ratio"], dict(rows), "×")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help="which comparisons to make; all by default")
@@ -160,7 +135,6 @@ def main() -> None:
         "pitch": compare_pitch,
         "formants": compare_formants,
         "synthetic": lambda: compare_synthetic(arguments.plot),
-        "speed": compare_speed,
     }
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no comparison '{unknown.pop()}'")

@@ -11,7 +11,7 @@ from sonant.protocol import Array, FramesSpec, Item, Node, Share, SonantError, T
 VOICED = 0.2
 """The probability of voice from which a frame is analysed. It is low so as to take in creak and breath."""
 _SHORTEST_MS = 20
-_LARGEST_BLOCK = 256
+_LARGEST_BLOCK = 512
 _MERGED = 1.05
 
 

@@ -187,7 +187,9 @@ class PoleFinder:
         """
         frames = frames - frames.mean(axis=1, keepdims=True)
         resampled = [resampler(frames, self._centre, wanted) for resampler, wanted in self._bands]
-        wide, narrow = (band[:, 1:] - np.float32(_PREEMPHASIS) * band[:, :-1] for band in resampled)
+        wide, narrow = (band[:, :-1] * np.float32(-_PREEMPHASIS) for band in resampled)
+        wide += resampled[0][:, 1:]
+        narrow += resampled[1][:, 1:]
         predictors = np.empty((len(frames), FINE_ORDER + ORDER + 2))
         poles = np.full((len(frames), 2, FITS, POLES), np.nan)
         _fit(wide, narrow, self._tapers, self._roots, predictors, poles)

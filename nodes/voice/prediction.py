@@ -8,7 +8,7 @@ import numpy as np
 from sonant.nodes.kernel import fast_kernel, kernel
 from sonant.protocol import Array
 
-_ROOT_TOLERANCE = 1e-6
+_ROOT_TOLERANCE = 3e-5
 _ROOT_ROUNDS = 60
 # Roots are refined sixteen at a time in one flat array, as fixed offsets let the compiler vectorise.
 _LANES = 16

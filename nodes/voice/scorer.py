@@ -32,6 +32,8 @@ class Scorer:
     def __init__(self, layers: Layers) -> None:
         self._batch = 32 if sum(layer.size for layer in layers) > _LARGE else 128
         self._layers = [(layer[:-1], np.repeat(layer[-1:], self._batch, axis=0)) for layer in layers]
+        # NumPy is three times slower against a scalar.
+        self._zeros = [np.zeros_like(biases) for _, biases in self._layers[:-1]]
         self._seat = 0
 
     def __call__(self, rows: Array) -> Array:
@@ -42,11 +44,11 @@ class Scorer:
         seated = np.zeros((-(-end // self._batch) * self._batch, rows.shape[1]), np.float32)
         seated[first:end] = rows
         values = seated.reshape(-1, self._batch, rows.shape[1])
-        for depth, (weights, biases) in enumerate(self._layers):
-            if depth:
-                np.maximum(values, 0, out=values)
+        for (weights, biases), zeros in zip(self._layers, [*self._zeros, None], strict=True):
             values = values @ weights
             values += biases
+            if zeros is not None:
+                np.maximum(values, zeros, out=values)
         return values.reshape(-1, values.shape[2])[first:end]
 
 
