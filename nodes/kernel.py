@@ -24,7 +24,8 @@ compiling: list[object] = []
 
 
 @functools.cache
-def _announce() -> None:
+def announce() -> None:
+    """Say, once in this process, that compiling has begun."""
     on_compile()
 
 
@@ -54,7 +55,7 @@ class Kernel(Generic[_P, _R]):
                 return dispatcher._cache._load_overload(signature, context)
 
         def announce_and_compile(*signature: Any) -> Any:
-            _announce()
+            announce()
             compiling.append(self)
             try:
                 return compile_afresh(*signature)

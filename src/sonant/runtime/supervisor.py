@@ -58,7 +58,6 @@ class _Supervisor:
         self._done: set[int] = set()
         self._edge_addresses: dict[int, str] = {}
         self._report = Report()
-        self._told_compiling = False
         self.tap_addresses: dict[str, str] = {}
 
     def start(self, network: Network, taps: Network | None) -> None:
@@ -137,9 +136,8 @@ class _Supervisor:
                 )
             case control.Beat() if self._children[news.worker].logs:
                 self._job.progress(news.items, news.seconds)
-            case control.Compiling() if not self._told_compiling:
-                self._told_compiling = True
-                kernel.on_compile()
+            case control.Compiling():
+                kernel.announce()
             case control.Ready():
                 self._ready.add(news.worker)
                 self._edge_addresses |= news.addresses
