@@ -70,9 +70,9 @@ def _show_confusions(held_out: int, mistakes: Counter[tuple[str, str]]) -> None:
     from sonant.cli.console import print_table
 
     if not mistakes:
-        print(f"It confused none of {held_out} takes held out from the same speakers.")
+        print(f"It confused none of {held_out} held-out takes.")
         return
-    title = f"It confused {mistakes.total()} of {held_out} takes held out from the same speakers:"
+    title = f"It confused {mistakes.total()} of {held_out} held-out takes:"
     rows = [
         [said, heard or "(nothing)", str(count)]
         for (said, heard), count in mistakes.most_common(_SHOWN_CONFUSIONS)

@@ -42,7 +42,7 @@ def split_corpus(corpus: Corpus, name: str | None = None, folds: int | None = No
         made = _by_speaker(corpus, folds or DEFAULT_FOLDS)
         description = f"{len(speakers)} speakers held out in {len(made)} folds"
     elif name == "takes":
-        made = by_take(corpus, folds)
+        made = _by_take(corpus, folds)
         description = (
             f"takes held out in {len(made)} folds" if folds else "first 60% of takes train, the rest test"
         )
@@ -75,7 +75,7 @@ def given_fold(corpus: Corpus) -> Fold | None:
     return Fold(train, test) if train and test else None
 
 
-def by_take(corpus: Corpus, folds: int | None) -> list[Fold]:
+def _by_take(corpus: Corpus, folds: int | None) -> list[Fold]:
     """Split each speaker's takes of each label: dealt into folds, or with none the first ones train."""
     groups = defaultdict(list)
     for index, recording in sorted(

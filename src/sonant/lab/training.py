@@ -16,7 +16,7 @@ from sonant.lab.bench import speaker_digest, with_labels
 from sonant.lab.evaluation import CorpusLike, recordings_of
 from sonant.lab.features import Features, Treatment, copies_for, extract, fit_rate, recogniser_of
 from sonant.lab.fitting import fit, run_fold
-from sonant.lab.splits import by_take, given_fold
+from sonant.lab.splits import Corpus, Fold, given_fold, split_corpus
 from sonant.protocol import SonantError
 from sonant.runtime.report import Problem, Progress, no_progress
 from sonant.runtime.workers import Workers
@@ -47,11 +47,7 @@ class Trained:
     ) -> tuple[int, Counter[tuple[str, str]]]:
         """Retrain with some takes held out. Returns how many were, and each (said, heard) mistake."""
         graph, takes = replace(self.model, learnt=None), self.features.takes
-        sample = self.recordings
-        if len(sample) > _CHECK_TAKES:
-            share = -(-len(sample) // max(_CHECK_TAKES, 6 * len(self.takes)))
-            sample = {i: sample[i] for i in by_take(sample, share)[0].test}
-        folds = by_take(sample, _CHECK_FOLDS)[: max(1, _CHECK_TAKES // len(sample))]
+        folds = _check_folds(self.recordings, len(self.takes))
         jobs = (
             (graph, [take for i in fold.train for take in takes[i]], [[takes[i][0] for i in fold.test]])
             for fold in folds
@@ -60,7 +56,7 @@ class Trained:
         progress("Looking for confusions", 0, len(folds))
         for done, (_, (answers,)) in enumerate((workers or Workers()).map(run_fold, jobs), 1):
             for index, events in zip(folds[done - 1].test, answers.events, strict=True):
-                pairs += zip(sample[index].labels, (event.best for event in events), strict=True)
+                pairs += zip(self.recordings[index].labels, (event.best for event in events), strict=True)
             progress("Looking for confusions", done, len(folds))
         return len(pairs), Counter((said, heard) for said, heard in pairs if said != heard)
 
@@ -97,6 +93,15 @@ def train(
     about = {"sonant": __version__, "takes": counted, "speakers": speakers}
     training = msgspec.structs.replace(model.training, label=(label or model.training.label).lower())
     return Trained(replace(model, about=about, training=training), counted, features.problems, used, features)
+
+
+def _check_folds(corpus: Corpus, labels: int) -> list[Fold]:
+    # With one take each, a take held out alone would be matched to its speaker's other words.
+    repeats = len({(each.speaker, each.labels) for each in corpus.values()}) < len(corpus)
+    split = "takes" if repeats or not all(each.speaker for each in corpus.values()) else "speakers"
+    if (parts := -(-len(corpus) // max(_CHECK_TAKES, 6 * labels))) > 1:
+        corpus = {index: corpus[index] for index in split_corpus(corpus, split, parts).folds[0].test}
+    return split_corpus(corpus, split, _CHECK_FOLDS).folds[: max(1, _CHECK_TAKES // len(corpus))]
 
 
 def _require_enough(counts: Counter[str], problems: list[Problem]) -> None:

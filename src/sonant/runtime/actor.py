@@ -27,16 +27,18 @@ class Actor:
 
     async def run(self) -> None:
         """Work until the stream ends."""
+        async for packet in self._sent():
+            for observe in self.observers:
+                observe(packet)
+            # A ready socket never yields, which would starve the other actors.
+            await asyncio.sleep(0)
+
+    async def _sent(self) -> AsyncIterator[Packet]:
         try:
             async for packet in _in_thread(self.source) if self.source else self._processed():
                 for output in self.outputs:
                     await output.put(packet)
-                for observe in self.observers:
-                    observe(packet)
-                # A ready socket never yields, which would starve the other actors.
-                await asyncio.sleep(0)
-        except BrokenPipeError:
-            raise
+                yield packet
         except Exception as error:
             raise NodeError.of(self.step.name, error) from error
 
