@@ -15,7 +15,7 @@ FULL_SCALE = 32768
 ENERGY_FLOOR = float(np.finfo(np.float32).eps)
 """The energy given to digital silence, some 100 dB under the quietest 16-bit sound."""
 
-_BATCH_SAMPLES = 1 << 15  # A batch and its spectra stay in the processor's cache.
+_BATCH_SAMPLES = 1 << 16  # A batch and its spectra stay in the processor's cache.
 _LARGEST_FFT = 1 << 15
 _LANES = 16
 
