@@ -45,13 +45,15 @@ def follow(page, folder):
 
 
 @pytest.mark.parametrize(
-    "name", ["graphs", "comparing", "writing-a-node", "large-corpora", "words", "phones"]
+    "page", [page for page in PAGES[1:] if "sh" in dict(blocks(page))], ids=lambda page: page.name
 )
-def test_a_page_works_as_written(name, manifest, tmp_path):
+def test_a_page_works_as_written(page, manifest, tmp_path, request, monkeypatch):
+    if "SONANT_CORPORA" in "".join(text for language, text in blocks(page) if language == "sh"):
+        monkeypatch.setenv("SONANT_CORPORA", str(request.getfixturevalue("corpora")))
     shutil.copytree(manifest.parent, tmp_path / "corpus")
     (tmp_path / "recordings").symlink_to("corpus")
     soundfile.write(tmp_path / "speech.wav", utterance(*map(vowel, "aiu")), 16000)
-    assert follow(ROOT / "docs" / f"{name}.md", tmp_path)
+    assert follow(page, tmp_path)
 
 
 def test_the_ten_line_client_hears_the_pitch(tmp_path):
