@@ -126,3 +126,6 @@ def test_a_cluster_survives_a_killed_worker(cluster, chain, noises, manifest, tm
     assert output.read_bytes() == (tmp_path / "local.csv").read_bytes()
     here, there = (sonant("evaluate", "psc", manifest, *more).stdout for more in ([], ["--cluster", address]))
     assert here == there
+    sonant("measure", manifest, "-o", tmp_path / "here.csv")
+    sonant("measure", manifest, "-o", tmp_path / "there.csv", "--cluster", address)
+    assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
