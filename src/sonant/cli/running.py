@@ -76,7 +76,7 @@ def _sum_up(job: Job, report: Report) -> None:
         complain(f"Resumed: {report.resumed} of {len(job.feed.clips)} recordings were already done.")
     if report.gaps:
         complain(
-            f"Warning: the graph fell behind, and lost {report.lost_s:.2f} s of sound in {report.gaps} gap(s)."
+            f"Warning: the graph fell behind and lost {report.lost_s:.2f} s of sound in {report.gaps} gap(s)."
         )
     unfinished = report.stopped or report.items < len(job.feed.clips)
     if job.stop.is_set() and unfinished and not job.feed.live:
