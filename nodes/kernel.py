@@ -37,15 +37,23 @@ class Kernel(Generic[_P, _R]):
         self._function = function
         self._fast = fast
 
-    @functools.cached_property
-    def _compiled(self) -> Any:
+    def _jit(self, **options: bool) -> Any:
         import numba
-        from numba.core.runtime.nrt import rtsys
 
         fastmath = set(_FAST_MATH) if self._fast else False
-        dispatcher: Any = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)(
-            self._function
-        )
+        jit: Any = numba.njit
+        return jit(error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True, **options)(self._function)
+
+    @functools.cached_property
+    def _inlined(self) -> Any:
+        # Left as a call, it would round one way when freshly compiled and another when loaded from the cache.
+        return self._jit(forceinline=True, no_cpython_wrapper=True)
+
+    @functools.cached_property
+    def _compiled(self) -> Any:
+        from numba.core.runtime.nrt import rtsys
+
+        dispatcher = self._jit(cache=True, nogil=True)
         compile_afresh = dispatcher._compiler.compile
 
         def load_cached(signature: Any, context: Any) -> Any:
@@ -69,7 +77,8 @@ class Kernel(Generic[_P, _R]):
 
     @property
     def _numba_type_(self) -> Any:
-        return self._compiled._numba_type_
+        """What numba sees when another kernel calls this one."""
+        return self._inlined._numba_type_
 
     def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R:
         return self._compiled(*args, **kwargs)  # type: ignore[no-any-return]

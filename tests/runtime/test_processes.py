@@ -45,7 +45,11 @@ def test_processes_agree_with_inline(name, manifest, tmp_path):
     save_model(graph if graph.learnt else trained(graph, manifest), model := tmp_path / "model.sonant")
     (folder := tmp_path / "in").mkdir()
     soundfile.write(folder / "long.wav", utterance(*map(vowel, "aiuaiuai")), 16000)
-    soundfile.write(folder / "other rate.wav", utterance(vowel("i", rate=22050), rate=22050), 22050)
+    soundfile.write(
+        folder / "other rate.wav",
+        utterance(*(vowel(label, rate=22050) for label in "aiu"), rate=22050),
+        22050,
+    )
     sonant("run", model, folder, "-o", tmp_path / "out.npz")
     expected, got = run(model, folder), np.load(tmp_path / "out.npz")
     assert list(got) == list(expected)
