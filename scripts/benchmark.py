@@ -1,6 +1,6 @@
 """Speed and memory, beside the peers in the same run. Prints the tables of docs/performance.md.
 
-Needs the `bench` extra, the corpora and a quiet machine. `scaling` writes about 4 GB of scratch files.
+Needs the `bench` extra, the corpora and a quiet machine. `scaling` writes about 3 GB of scratch files.
 """
 
 import argparse

@@ -34,12 +34,6 @@ def whole_commands(scratch: Path) -> Iterator[Row]:
         ("10 minutes", _features(short, out), "Praat, librosa and gammatone", glued),
         ("An hour", _features(hour, out), "`--inline`", _features(hour, out, "--inline")),
         ("FSDD's 3,000 files", _features(fsdd, out), "`--inline`", _features(fsdd, out, "--inline")),
-        (
-            "The same, `--jobs 2`",
-            _features(fsdd, out, "--jobs", 2),
-            "`--inline`",
-            _features(fsdd, out, "--inline"),
-        ),
     ]:
         mine, others = medians(ours, theirs, runs=3)
         yield name, f"{mine:.1f} s", f"{other} {others:.1f} s", f"{others / mine:.2f}"
@@ -73,15 +67,14 @@ def _first_row(graph: str, sound: Path) -> float:
 def scaling(scratch: Path) -> Iterator[Row]:
     hour, day = write_speech(scratch / "hour.wav", 60), write_speech(scratch / "day.wav", 600)
     rows = [str(path.resolve()) for path in sorted((CORPORA / "fsdd/recordings").iterdir())]
-    for name, repeats in (("few", 1), ("many", 10)):
-        lines = [f"{path},{0.0001 * copy}" for copy in range(repeats) for path in rows]
-        (scratch / f"{name}.csv").write_text("\n".join(["path,start", *lines]), encoding="utf-8")
+    for name, listed in (("few", rows[::10]), ("many", rows)):
+        (scratch / f"{name}.csv").write_text("\n".join(["path", *listed]), encoding="utf-8")
     yield "`sonant run features` on", "Time", "Largest process"
     for name, source, suffix in [
-        *((f"1 hour, to {suffix}", hour, suffix) for suffix in ("npz", "csv", "jsonl", "parquet")),
+        *((f"1 hour, to {suffix}", hour, suffix) for suffix in ("npz", "csv", "parquet")),
         ("10 hours, to npz", day, "npz"),
-        ("3,000 files, to npz", scratch / "few.csv", "npz"),
-        ("30,000 files, to npz", scratch / "many.csv", "npz"),
+        ("300 files, to npz", scratch / "few.csv", "npz"),
+        ("3,000 files, to npz", scratch / "many.csv", "npz"),
     ]:
         seconds, peak = _watched(
             [*SONANT, "run", "features", str(source), "-o", str(scratch / f"out.{suffix}")]

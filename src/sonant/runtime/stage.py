@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -12,6 +12,7 @@ from sonant.protocol import (
     Data,
     Events,
     EventsSpec,
+    FramesSpec,
     Gap,
     Item,
     ItemEnd,
@@ -142,8 +143,10 @@ class Stage:
             if not isinstance(block, Events):
                 raise SonantError(f"it declared events but returned {type(block).__name__}.")
         elif len(block):
-            # One layout, whatever the transport, so that kernels compile once.
-            block = np.ascontiguousarray(block, np.float32).view()
+            # One layout whatever the transport, so that kernels compile once. Frames alone stay a view of
+            # their audio, which a copy would multiply several times.
+            order: Literal["K", "C"] = "K" if isinstance(self.step.spec, FramesSpec) else "C"
+            block = np.asarray(block, np.float32, order=order).view()
             block.flags.writeable = False
             if block.shape[1:] != (declared := self.step.spec.empty().shape[1:]):
                 raise SonantError(f"it declared rows of shape {declared} but returned {block.shape[1:]}.")
