@@ -53,7 +53,7 @@ def _graph_of(kind: str, source: str) -> Graph:
 
 def _compare(ours: Callable[[], object], peer: Callable[[], object]) -> list[float]:
     ours(), peer()
-    return medians(ours, peer, clock=time.process_time)
+    return medians(ours, peer, runs=9, clock=time.process_time)
 
 
 def front_ends(_: Path) -> Iterator[Row]:
