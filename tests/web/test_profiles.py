@@ -80,3 +80,10 @@ def test_an_unreadable_profile_is_reported_and_left_alone(tmp_path, content, cau
         profiles.save("Sam", CHILD)
     (kim,), (problem,) = profiles.read()
     assert kim.name == "Kim" and cause in problem and path.read_text() == content
+
+
+def test_a_profile_saved_in_format_1_opens(tmp_path):
+    stored = '{"format":1,"name":"Child","corners":{"i":[450,3120],"ɑ":[1010,1710],"u":[500,1450]}}'
+    (tmp_path / "child-ddc9e6691942.json").write_text(stored, encoding="utf-8")
+    (profile,), problems = Profiles(tmp_path).read()
+    assert (profile.name, profile.corners["ɑ"], problems) == ("Child", (1010, 1710), [])
