@@ -15,7 +15,7 @@ from sonant.nodes.sinks.atomic import check_output
 def guard_output(output: Path | None, recordings: Iterable[Recording], *named: str | Path) -> None:
     """Refuse an output that cannot be written, or that is one of the command's inputs."""
     if output is not None:
-        files = [file for recording in recordings for file in (recording.clip.path, *recording.annotations)]
+        files = [file for recording in recordings for file in recording.files]
         check_output(output, [*named, *(Path(name) / MANIFEST_NAME for name in named), *files])
 
 

@@ -41,7 +41,7 @@ def check_run(job: Job, workers: Workers, recordings: Sequence[Recording], named
         raise SonantError(
             "--jobs and --cluster share out whole recordings, so they cannot be live, watched or timed."
         )
-    inputs = [*named, *(file for each in recordings for file in (each.clip.path, *each.annotations))]
+    inputs = [*named, *(file for each in recordings for file in each.files)]
     names = [each.clip.name for each in recordings] or ["microphone"]
     check_destination(job.destination, job.plan.log.spec, names, inputs)
     if feed.save_audio:

@@ -20,6 +20,11 @@ class Recording:
     """The files that gave its spans, if any did."""
 
     @property
+    def files(self) -> tuple[str, ...]:
+        """Every file that it is read from, none of which an output may replace."""
+        return self.clip.path, *self.annotations
+
+    @property
     def speaker(self) -> str:
         return self.columns.get("speaker", "")
 
