@@ -11,6 +11,9 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
+from sonant.graphs import check, load
+from sonant.protocol import SonantError
+from sonant.web.server import serve
 from support.browser import chromium, page_address
 from support.commands import started, wait_for
 from support.microphone import virtual_microphone
@@ -45,6 +48,9 @@ WATCH = f"""() => {{
     if (label.classList.contains("running")) guesses.push(label.textContent);
   }}, 40);
 }}"""
+
+# The run's last messages then arrive while the page cannot read them.
+KEEP_BUSY = "() => void setTimeout(() => { for (const end = Date.now() + 1000; Date.now() < end; ); })"
 
 
 @pytest.fixture(scope="module")
@@ -112,6 +118,7 @@ def test_the_page_follows_one_run_after_another_and_shows_labels_as_text(page, t
         expect(page.locator("#f0")).to_have_text("200")
         expect(page.locator("#values")).to_be_hidden()
         wait_for(lambda: page.evaluate(FIND_DOT))
+        page.evaluate(KEEP_BUSY)
         run.send_signal(signal.SIGINT)
         expect(page.locator("#status")).to_contain_text("Finished")
     expect(page.locator("#decisions li")).to_have_text([MARKUP])
@@ -119,6 +126,14 @@ def test_the_page_follows_one_run_after_another_and_shows_labels_as_text(page, t
     assert page.locator("#verdict-note").text_content() == "<i>note</i>"
     assert page.locator("#description").text_content() == "<b>Polly</b>"
     assert page.locator("main img, main i, #description b").count() == 0
+
+
+def test_a_run_that_fails_is_not_shown_as_finished(page):
+    with pytest.raises(SonantError), serve(check(load("mfcc")), 0, microphone=False) as served:
+        page.goto(served.url)
+        expect(page.locator("#status")).to_have_text("Starting…")
+        raise SonantError("a node died")
+    expect(page.locator("#status")).to_contain_text("The run failed")
 
 
 def test_a_silent_microphone_shows_a_warning_and_noise_shows_no_dot(live, studio):

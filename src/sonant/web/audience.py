@@ -11,30 +11,34 @@ BACKLOG = 25
 """Updates that may wait for one page. Past this the oldest is dropped."""
 
 _SEND_BUFFER_BYTES = 64 * 1024
-_FAREWELL_S = 0.5
+_FAREWELL_S = 5.0
+"""How long the end of a run waits for a page that has stopped reading."""
 
 
 class Audience:
     def __init__(self, greeting: bytes) -> None:
         self._greeting = greeting
-        self._queues: dict[asyncio.Task[None], asyncio.Queue[bytes | None]] = {}
+        self._queues: dict[asyncio.Task[None], asyncio.Queue[bytes]] = {}
+        self._dismissed = False
 
-    def tell(self, message: bytes | None) -> None:
-        """Queue a message for every page. None closes them."""
+    def tell(self, message: bytes) -> None:
+        """Queue a message for every page."""
         for queue in self._queues.values():
             if queue.full():
                 queue.get_nowait()
             queue.put_nowait(message)
 
     async def admit(self, request: web.Request) -> web.WebSocketResponse:
+        if self._dismissed:
+            raise web.HTTPServiceUnavailable(text="The run has ended.")
         if len(self._queues) >= MAX_PAGES:
             raise web.HTTPServiceUnavailable(text=f"{MAX_PAGES} pages are open already. Close one.")
         if connection := request.get_extra_info("socket"):
             # The system would otherwise keep minutes of stale updates for a page that has stalled.
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
-        page = web.WebSocketResponse(compress=False, max_msg_size=1024, timeout=_FAREWELL_S)
+        page = web.WebSocketResponse(compress=False, max_msg_size=1024)
         await page.prepare(request)
-        queue: asyncio.Queue[bytes | None] = asyncio.Queue(BACKLOG)
+        queue: asyncio.Queue[bytes] = asyncio.Queue(BACKLOG)
         sending = asyncio.create_task(self._send(page, queue))
         self._queues[sending] = queue
         try:
@@ -46,16 +50,18 @@ class Audience:
             sending.cancel()
         return page
 
-    async def dismiss(self) -> None:
-        """Close every page, without waiting long for one that has stopped reading."""
-        self.tell(None)
+    async def dismiss(self, farewell: bytes) -> None:
+        """Say a last message, and wait for the pages to hang up on reading it.
+
+        A browser discards what a busy page has yet to read if the server is the one to close.
+        """
+        self._dismissed = True
+        self.tell(farewell)
         if self._queues:
             await asyncio.wait(self._queues, timeout=_FAREWELL_S)
 
-    async def _send(self, page: web.WebSocketResponse, queue: asyncio.Queue[bytes | None]) -> None:
+    async def _send(self, page: web.WebSocketResponse, queue: asyncio.Queue[bytes]) -> None:
         with suppress(ConnectionError):
-            message: bytes | None = self._greeting
-            while message is not None:
-                await page.send_str(message.decode())
-                message = await queue.get()
-            await page.close()
+            await page.send_str(self._greeting.decode())
+            while True:
+                await page.send_str((await queue.get()).decode())

@@ -37,16 +37,18 @@ class Page:
         self.url = f"http://{guard.LOOPBACK}:{self._port}/"
         self._audience = Audience(msgspec.json.encode({"scene": scene.describe(plan)}))
         self._loop = asyncio.new_event_loop()
-        self._closing = asyncio.Event()
+        self._outcome: asyncio.Future[str] = self._loop.create_future()
 
     @contextmanager
     def served(self) -> Iterator[None]:
         thread = threading.Thread(target=self._run, daemon=True)
         thread.start()
+        outcome = "failed"
         try:
             yield
+            outcome = "finished"
         finally:
-            self._loop.call_soon_threadsafe(self._closing.set)
+            self._loop.call_soon_threadsafe(self._outcome.set_result, outcome)
             thread.join()
 
     @contextmanager
@@ -76,8 +78,7 @@ class Page:
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
         await web.SockSite(runner, self._listener).start()
-        await self._closing.wait()
-        await self._audience.dismiss()
+        await self._audience.dismiss(msgspec.json.encode({"outcome": await self._outcome}))
         await runner.cleanup()
 
 

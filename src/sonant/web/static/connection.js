@@ -9,14 +9,20 @@ export function connect({ onScene, onUpdate, onClose }) {
 
   function open() {
     const socket = new WebSocket(`ws://${location.host}/stream`);
-    socket.onmessage = ({ data }) => {
-      const { scene, update } = JSON.parse(data);
-      if (scene) onScene(scene);
-      else onUpdate(update);
-    };
-    socket.onclose = ({ wasClean }) => {
-      onClose(wasClean);
+    const leave = (outcome) => {
+      socket.onclose = null;
+      socket.close();
+      onClose(outcome);
       retry();
+    };
+    // A knock may be answered by a run that is just ending. That leaves the last status standing.
+    socket.onclose = retry;
+    socket.onopen = () => (socket.onclose = () => leave("lost"));
+    socket.onmessage = ({ data }) => {
+      const { scene, update, outcome } = JSON.parse(data);
+      if (scene) onScene(scene);
+      else if (update) onUpdate(update);
+      else leave(outcome);
     };
   }
 

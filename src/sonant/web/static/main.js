@@ -15,6 +15,11 @@ import { Values } from "./values.js";
 import { Voices } from "./voices.js";
 
 const STALLED_MS = 1500;
+const OUTCOMES = {
+  finished: "Finished. Waiting for the next run",
+  failed: "The run failed. The terminal gives the cause",
+  lost: "Reconnecting…",
+};
 
 const voices = new Voices(redraw);
 const practice = new Practice(redraw);
@@ -79,9 +84,9 @@ function onUpdate(update) {
   redraw();
 }
 
-function onClose(ended) {
+function onClose(outcome) {
   calibration.interrupt();
-  pause(ended ? "Finished. Waiting for the next run" : "Reconnecting…");
+  pause(OUTCOMES[outcome]);
 }
 
 function pause(status) {
