@@ -1,6 +1,6 @@
 """Score the `pitch` and `formants` graphs beside Praat, SwiftF0 and fasttrackpy, in one run.
 
-    python scripts/compare_voice.py [pitch] [formants] [synthetic] [--plot FILE.png]
+    python scripts/compare_voice.py [pitch] [formants] [elsewhere] [synthetic] [--plot FILE.png]
 
 It needs the `bench` extra and $SONANT_CORPORA. A value that a tracker withholds counts as an error.
 """
@@ -13,8 +13,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from voice import trackers
+from voice.babble import RATE
 from voice.recordings import CORPORA, Token, hillenbrand, load
 
+from sonant.corpus import read_corpus
 from sonant.nodes.sources.synthesis import Glottis, Shape, synthesise
 from sonant.nodes.sources.voices import TARGETS
 from sonant.protocol import Array
@@ -22,6 +24,18 @@ from sonant.protocol import Array
 CEILINGS = {"m": 5000, "w": 5500, "b": 6500, "g": 6500}
 """What Praat is told for a man, a woman, a boy and a girl."""
 SHAPES: tuple[Shape, ...] = ("lf", "rosenberg", "polynomial")
+
+# Generous ranges of a man's F2, for corpora that have no measured formants.
+TIMIT_F2 = {
+    "iy": (1700, 3000),
+    "ey": (1550, 2700),
+    "ae": (1300, 2300),
+    "aa": (900, 1650),
+    "ow": (0, 1600),
+    **dict.fromkeys(("ao", "w", "el"), (0, 1400)),
+}
+VIETNAMESE_F2 = {"i": (1800, 3200), "e": (1550, 2700), "a": (1000, 1900), "o": (0, 1400), "u": (0, 1300)}
+WOMAN = 1.17
 
 
 def show(title: str, header: Sequence[str], rows: dict[str, Sequence[float]]) -> None:
@@ -75,6 +89,40 @@ def compare_formants() -> None:
     speakers = len({token.speaker for token in tokens})
     title = f"Hillenbrand, {speakers} held-out speakers: F1-F3 at 20, 50 and 80%, share off by over 10%"
     show(title, ["All", "Men", "Women", "Children"], rows)
+
+
+def _other_recordings() -> Iterator[tuple[str, Array, Array, Array]]:
+    """A corpus's name, a sound, the middles of its vowels, and the range of F2 that each vowel allows."""
+    for each in read_corpus(CORPORA / "timit-sample"):
+        size = WOMAN if each.speaker.lower().split("-")[-1].startswith("f") else 1
+        spans = zip(each.clip.spans or (), each.labels, strict=True)
+        kept = [(span, label) for span, label in spans if label in TIMIT_F2 and span.end - span.start > 0.05]
+        if kept:
+            times = np.array([(span.start + span.end) / 2 for span, _ in kept])
+            ranges = size * np.array([TIMIT_F2[label] for _, label in kept])
+            yield "TIMIT", load(Path(each.clip.path)), times, ranges
+    for each in read_corpus(CORPORA / "vietnamese-vowels/manifest.csv"):
+        sound, (label,) = load(Path(each.clip.path)), each.labels
+        energy = np.cumsum(np.square(sound, dtype=np.float64))
+        times = np.searchsorted(energy / energy[-1], np.linspace(0.1, 0.9, 9)) / RATE
+        size = WOMAN if each.columns["group"] == "woman" else 1
+        name = "Vietnamese u" if label == "u" else "Vietnamese a, e, i, o"
+        yield name, sound, times, size * np.tile(VIETNAMESE_F2[label], (len(times), 1))
+
+
+def compare_elsewhere() -> None:
+    peers: dict[str, trackers.Tracker] = {
+        "Sonant": trackers.sonant_formants,
+        "Praat, default": trackers.praat_formants,
+    }
+    rows = {}
+    for name, tracker in peers.items():
+        wrong: dict[str, list[bool]] = {}
+        for corpus, sound, times, ranges in _other_recordings():
+            f2 = tracker(sound, times)[:, 1]
+            wrong.setdefault(corpus, []).extend(~((f2 > ranges[:, 0]) & (f2 < ranges[:, 1])))
+        rows[name] = [100 * float(np.mean(marks)) for marks in wrong.values()]
+    show("Other microphones: F2 missing, or impossible for the vowel", list(wrong), dict(rows))
 
 
 def _childrens_vowels(f0: float) -> Iterator[tuple[Array, Array]]:
@@ -134,6 +182,7 @@ def main() -> None:
     parts: dict[str, Callable[[], None]] = {
         "pitch": compare_pitch,
         "formants": compare_formants,
+        "elsewhere": compare_elsewhere,
         "synthetic": lambda: compare_synthetic(arguments.plot),
     }
     if unknown := set(arguments.parts) - set(parts):

@@ -24,8 +24,8 @@ def train_pitch() -> None:
 def train_formants() -> None:
     random = np.random.default_rng(2)
     tokens = [token for token in hillenbrand() if not token.held_out]
-    examples = [*formant_training.synthetic(random, 5000), *formant_training.measured(random, tokens, 7)]
-    guides = formant_training.train_guides(examples, epochs=14)
+    examples = [*formant_training.synthetic(random, 8000), *formant_training.measured(random, tokens, 12)]
+    guides = formant_training.train_guides(examples, epochs=26)
     store("guides", guides)
     store("refinement", formant_training.train_refinement(random, examples, guides, epochs=6))
 

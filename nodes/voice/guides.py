@@ -15,8 +15,8 @@ LOWEST = np.log([180.0, 480.0, 1250.0, 2400.0])
 BIN_WIDTH = (np.log([1600.0, 4300.0, 5400.0, 6800.0]) - LOWEST) / (BINS - 1)
 """Each formant's range is cut into bins, evenly in log frequency."""
 
-_FINE_POINTS, _WEIGHTED_POINTS = 72, 48
-_POINTS = _FINE_POINTS + _WEIGHTED_POINTS
+FINE_POINTS, WEIGHTED_POINTS = 72, 48
+_POINTS = FINE_POINTS + WEIGHTED_POINTS
 ENVELOPE = _POINTS + 2
 _LAG_MS = 20
 _LEAP = 0.01
@@ -27,8 +27,8 @@ def _response_layer() -> Array:
     """Turns the two predictors into the real and imaginary parts of their responses on a mel-like scale."""
     layer = np.zeros((FINE_ORDER + ORDER + 3, _POINTS), np.complex64)
     for rows, columns in (
-        (slice(FINE_ORDER + 1), slice(_FINE_POINTS)),
-        (slice(FINE_ORDER + 1, -1), slice(_FINE_POINTS, None)),
+        (slice(FINE_ORDER + 1), slice(FINE_POINTS)),
+        (slice(FINE_ORDER + 1, -1), slice(FINE_POINTS, None)),
     ):
         delays, points = layer[rows, columns].shape
         hertz = np.geomspace(120 + 800, 5600 + 800, points) - 800

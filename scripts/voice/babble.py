@@ -130,7 +130,14 @@ def _random_vowel(random: Generator) -> Array:
             return np.asarray(vowel)
 
 
-def _score(random: Generator, length: int, sustained: bool) -> tuple[Array, Array]:
+def _close_back_vowel(random: Generator) -> Array:
+    """An u or o whose first two formants may make a single peak."""
+    first = random.uniform(250, 480)
+    upper = random.lognormal(np.log((2450, 3300)), 0.045)
+    return np.array([first, first + random.uniform(190, 400), upper[0], max(upper[1], upper[0] + 380)])
+
+
+def _score(random: Generator, length: int, sustained: bool, blurred: bool) -> tuple[Array, Array]:
     """The four sources' amplitudes and a man's formants, in each millisecond."""
     weights = np.array([manner.weight for manner in _CONSONANTS])
     manners = [Manner(0, (20, 400))] if random.random() < 0.7 else []
@@ -149,7 +156,8 @@ def _score(random: Generator, length: int, sustained: bool) -> tuple[Array, Arra
         part = slice(now, now := now + int(random.integers(*manner.length)))
         levels[part] = [10 ** (random.uniform(*span) / 20) if span else 0 for span in manner[2:]]
         closed = manner.hum or manner.hiss or not any(manner[2:])
-        tract[part] = _random_vowel(random)
+        vowel = _close_back_vowel if blurred and random.random() < 0.08 else _random_vowel
+        tract[part] = vowel(random)
         if closed:
             tract[part] += 0.7 * (_LOCI[random.integers(len(_LOCI))] - tract[part])
     tract[now:] = tract[min(now, length) - 1]
@@ -208,10 +216,15 @@ def _nasalise(random: Generator, sound: Array, size: float) -> Array:
     return np.asarray(lfilter(zeros, poles, sound))
 
 
-def babble(random: Generator, f0: float, size: float, seconds: float, sustained: bool = False) -> Babble:
-    """Speech about a pitch of `f0`, from a tract whose formants are `size` times a man's."""
+def babble(
+    random: Generator, f0: float, size: float, seconds: float, *, sustained: bool, blurred: bool = False
+) -> Babble:
+    """Speech about a pitch of `f0`, from a tract whose formants are `size` times a man's.
+
+    If `blurred`, some formants merge or are heavily damped.
+    """
     length = round(1000 * seconds)
-    levels, formants = _score(random, length, sustained)
+    levels, formants = _score(random, length, sustained, blurred)
     formants = np.minimum(size * formants, 7000)
     voiced = levels[:, :2].sum(axis=1) > 0
     liveliness = random.uniform(0, 0.08 if sustained else 0.2)
@@ -240,6 +253,8 @@ def babble(random: Generator, f0: float, size: float, seconds: float, sustained:
         for k, width in enumerate((random.uniform(3, 10), 6, 4, random.uniform(1, 8)))
     )
     hertz, widths = _tract(random, formants[::2])
+    if blurred and random.random() < 0.25:
+        widths[:, random.integers(4)] *= random.uniform(1.5, 3.5)
     noise = random.standard_normal(samples)
     sound = resonate(voice * pulses, hertz, widths, RATE)
     sound *= np.sqrt(np.mean((voice * pulses) ** 2)) / (sound.std() + 1e-12)

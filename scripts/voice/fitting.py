@@ -19,8 +19,18 @@ def logistic(targets: Array) -> Slope:
     return lambda outputs, rows: np.nan_to_num(probability(outputs) - targets[rows])
 
 
-def fit(inputs: Array, widths: tuple[int, ...], slope: Slope, epochs: int, decay: float = 0.02) -> Layers:
-    """A network with these layer widths, the last being its output, rounded as it will be stored."""
+def fit(
+    inputs: Array,
+    widths: tuple[int, ...],
+    slope: Slope,
+    epochs: int,
+    decay: float = 0.02,
+    noise: Callable[[np.random.Generator, int], Array] | None = None,
+) -> Layers:
+    """A network with these layer widths, the last being its output, rounded as it will be stored.
+
+    `noise` gives fresh rows to add to each batch.
+    """
     random = np.random.default_rng(0)
     sample = inputs[:: 1 + len(inputs) // 50_000].astype(np.float32)
     centre, scale = sample.mean(axis=0), sample.std(axis=0) + 0.05
@@ -34,7 +44,8 @@ def fit(inputs: Array, widths: tuple[int, ...], slope: Slope, epochs: int, decay
         if step % per_epoch == 0:
             batches = random.permutation(len(inputs))[: per_epoch * _BATCH].reshape(-1, _BATCH)
         rows = batches[step % per_epoch]
-        values = [(inputs[rows] - centre) / scale]
+        batch = inputs[rows] + noise(random, _BATCH) if noise else inputs[rows]
+        values = [(batch - centre) / scale]
         for layer in layers[:-1]:
             values.append(np.maximum(values[-1] @ layer[:-1] + layer[-1], 0))
         error = slope(values[-1] @ layers[-1][:-1] + layers[-1][-1], rows).astype(np.float32)

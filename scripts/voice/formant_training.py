@@ -18,6 +18,7 @@ from sonant.nodes.voice.scorer import Layers, Scorer, probability
 from sonant.protocol import Array, AudioSpec, Item, Node
 from voice.babble import RATE, babble, log_uniform
 from voice.fitting import fit
+from voice.quirks import cheaply_recorded, ripples, with_side_branches
 from voice.recordings import Token, load
 from voice.rooms import background, rerecord
 
@@ -74,6 +75,8 @@ def example(sound: Array, formants: Array, noise: Array | None = None, top_hz: f
 
 
 def _heard(random: Generator, sound: Array, formants: Array) -> Example:
+    if random.random() < 0.7:
+        sound = cheaply_recorded(random, sound)
     top_hz = random.choice([8000, 5500, 4000, 3600], p=[0.77, 0.04, 0.15, 0.04])
     snr = random.uniform(8, 30) if random.random() < 0.3 else random.uniform(30, 80)
     if random.random() < 0.3:
@@ -97,9 +100,10 @@ def synthetic(random: Generator, count: int) -> Iterator[Example]:
             yield _tone(random)
         f0 = log_uniform(random, 75, 550) if random.random() < 0.85 else log_uniform(random, 58, 800)
         size = np.clip((min(f0, 420) / 120) ** 0.23 * random.lognormal(0, 0.09), 0.85, 1.7)
-        speech = babble(random, f0, size, 1, sustained=random.random() < 0.3)
+        speech = babble(random, f0, size, 1, sustained=random.random() < 0.3, blurred=True)
         if (speech.formants > 0).any():
-            yield _heard(random, speech.sound, speech.formants)
+            sound = with_side_branches(random, speech.sound, size) if random.random() < 0.7 else speech.sound
+            yield _heard(random, sound, speech.formants)
 
 
 def measured(random: Generator, tokens: list[Token], copies: int) -> Iterator[Example]:
@@ -135,14 +139,15 @@ def train_guides(examples: list[Example], epochs: int) -> Layers:
         beliefs /= beliefs.sum(axis=2, keepdims=True)
         return np.asarray((beliefs - bells[tenths[rows]]) * known[rows, :, None]).reshape(len(rows), -1)
 
-    return fit(envelopes, (256, 160, 128, guides.FORMANTS * guides.BINS), slope, epochs, decay=0.1)
+    widths = (256, 160, 128, guides.FORMANTS * guides.BINS)
+    return fit(envelopes, widths, slope, epochs, decay=0.25, noise=ripples)
 
 
 def _guided(random: Generator, item: Example, locate: Layers) -> tuple[Array, Array]:
     """Clues and true offsets. Guides are shaken, as they fit sounds they were trained on too well."""
     envelopes = item.envelopes.astype(np.float32)
     smoother = guides.Smoother(_FRAMES.hop_ms)
-    _, early = smoother.push(np.ones(len(envelopes), bool), Scorer(locate)(envelopes))
+    _, early = smoother.push(np.ones(len(envelopes), bool), Scorer(locate)(envelopes + ripples(random, 1)))
     found = np.concatenate([early, smoother.drain()[1]])
     found[..., 0] += random.normal(0, 0.4 * guides.BIN_WIDTH, found.shape[:2])
     clues = refinement.gather_clues(found, item.poles.astype(np.float64), envelopes)

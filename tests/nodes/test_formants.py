@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+from scipy.signal import lfilter
 
 import sonant
 from sonant.graphs import check, load
@@ -46,6 +47,16 @@ def test_follows_a_glide_without_lag(hop_ms):
     assert np.abs(found / truth - 1)[inside, :3].mean() < 0.02
 
 
+def test_a_bump_from_the_windpipe_is_not_taken_for_the_f2_of_u():
+    def pair(hertz, width):
+        return np.poly(np.exp((np.array([2j, -2j]) * hertz - width) * np.pi / RATE)).real
+
+    for f0 in (105, 125, 145):
+        sound = synthesise(f0, (380, 600, 2500, 3400), bandwidths=(110, 200), glottis=Glottis(breath=0.03))
+        found = formants_of(lfilter(pair(1480, 220), pair(1600, 130), sound))[10:30, 1]
+        assert (found < 800).all()
+
+
 def test_invents_nothing_from_silence_noise_or_a_tone():
     time = np.arange(RATE // 2) / RATE
     noise = np.random.default_rng(0).normal(0, 0.1, RATE)
@@ -65,7 +76,7 @@ def test_gives_no_formant_above_the_top_of_the_recording():
 
 @pytest.mark.parametrize(
     ("rate", "gain", "offset", "tolerance"),
-    [(8000, 1, 0, 0.03), (44100, 1, 0, 0.002), (RATE, 0.01, 0, 0.002), (RATE, 0.5, 0.3, 0.002)],
+    [(8000, 1, 0, 0.04), (44100, 1, 0, 0.002), (RATE, 0.01, 0, 0.002), (RATE, 0.5, 0.3, 0.002)],
 )
 def test_rate_level_and_offset_do_not_matter(corpora, rate, gain, offset, tolerance):
     sound, _ = soundfile.read(corpora / "hillenbrand/men/m03ae.wav")

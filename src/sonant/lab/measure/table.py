@@ -13,7 +13,7 @@ from sonant.lab.measure.tokens import Token
 from sonant.protocol import Array, ItemEnd, SonantError
 
 SHORTEST_S = 0.03
-LEAST_CONFIDENCE = 0.6
+LEAST_CONFIDENCE = 0.5
 _PITCH_JUMP, _FORMANT_JUMP = 1.4, 1.2
 _OUTLIER_TOKENS, _OUTLIER_DEVIATIONS, _LEAST_DEVIATION = 8, 4, 0.06
 _MOST_POINTS = 101
