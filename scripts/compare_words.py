@@ -1,6 +1,6 @@
 """Scores the `words` graph beside what people script today: librosa MFCCs and an hmmlearn model a word.
 
-Usage: python scripts/compare_words.py [--no-baseline] [ten-takes] [fsdd] [gujarati] [few-takes]
+Usage: python scripts/compare_words.py [--no-baseline] [ten-takes] [fsdd] [gujarati] [few-takes] [untaught]
 """
 
 import functools
@@ -173,6 +173,21 @@ def gujarati(baseline: bool) -> Results:
         yield "  synthetic coughs accepted", noises_accepted(model)
 
 
+def untaught(_: bool) -> Results:
+    """Eight speakers teach a random seven digits, and two others say all ten."""
+    random = np.random.default_rng(7)
+    for train, test in folds("gujarati/manifest.csv", "speakers", 5):
+        taught = {str(digit) for digit in random.permutation(10)[:7]}
+        outcomes = sonant.evaluate(
+            trained([each for each in train if each.labels[0] in taught]), test
+        ).outcomes
+        yield (
+            "Gujarati, unseen speakers, 7 digits: accepted and right",
+            [each.right and each.accepted for each in outcomes if each.truth in taught],
+        )
+        yield "  other digits accepted", [each.accepted for each in outcomes if each.truth not in taught]
+
+
 def few_takes(baseline: bool) -> Results:
     """Each speaker who has ten takes teaches a random seven digits with their first three."""
     recordings, random = read_corpus(CORPORA / "gujarati/manifest.csv"), np.random.default_rng(7)
@@ -197,6 +212,7 @@ def few_takes(baseline: bool) -> Results:
 STUDIES: dict[str, Callable[[bool], Results]] = {
     "ten-takes": ten_takes,
     "few-takes": few_takes,
+    "untaught": untaught,
     "gujarati": gujarati,
     "fsdd": fsdd,
 }

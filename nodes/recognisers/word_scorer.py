@@ -23,6 +23,7 @@ _BURSTS, _NEAR_MISSES = 0.06, 0.19
 _MIXTURE_SHARE = 0.2
 _LEAST_LOG_POSTERIOR = -12.0
 _CLEAR_LEAD = 6.0
+_MISSING_STATE = -5.0
 
 
 class Verdict(NamedTuple):
@@ -85,10 +86,21 @@ class Scorer:
         levels = power.sum(axis=1)
         wordlike = np.log(1.001 - np.exp(posteriors[:, -2:]).sum(axis=1))
         fit = np.average(posteriors[np.arange(len(path)), path] + 2 * wordlike, weights=levels**0.3)
+        match = 0.6 * fit + 0.09 * lead + 0.45 * self._completeness(likelihoods, path, word) + 0.4
         noise = np.average(posteriors[:, -1], weights=levels)
-        return Verdict(
-            word, float(np.exp(log_softmax(3 * totals)[word])), float(fit + 0.15 * lead), float(noise)
-        )
+        return Verdict(word, float(np.exp(log_softmax(3 * totals)[word])), float(match), float(noise))
+
+    def _completeness(self, likelihoods: Array, path: Array, word: int) -> float:
+        """The mean fit of the word's states, each counting the same however briefly the path stays in it.
+
+        Another word fits some of them well, and hurries through the rest.
+        """
+        length = self.lexicon.length
+        rows = np.flatnonzero(path != self.lexicon.silence)
+        states = path[rows] - word * length
+        visits = np.bincount(states, minlength=length)
+        fits = np.bincount(states, likelihoods[rows, path[rows]], length) / np.maximum(visits, 1)
+        return float(np.where(visits, fits, _MISSING_STATE).mean())
 
     def store(self) -> Learnt:
         return self.mixtures.store() | self.scaler.store() | self.network.store()

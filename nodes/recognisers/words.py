@@ -23,7 +23,8 @@ _FEWEST_LESSONS, _MOST_LESSONS = 10, 45
 _USUAL_THRESHOLD = -0.8
 _USUAL_WORTH = 15
 """Held-out takes that count for as much as the usual threshold."""
-_STRICTEST_THRESHOLD = -0.7
+_THRESHOLDS = (-3.0, -0.7)
+"""One poor recording among the held-out speakers would otherwise let in half of all coughs."""
 _REJECTED_PERCENT = 4
 _NOISE_LIMITS = (-2.8, -0.7)
 
@@ -56,7 +57,7 @@ def threshold_from(matches: Sequence[float]) -> float:
         return _USUAL_THRESHOLD
     trust = len(matches) / (len(matches) + _USUAL_WORTH)
     reached = float(np.percentile(matches, _REJECTED_PERCENT))
-    return min(_STRICTEST_THRESHOLD, trust * reached + (1 - trust) * _USUAL_THRESHOLD)
+    return float(np.clip(trust * reached + (1 - trust) * _USUAL_THRESHOLD, *_THRESHOLDS))
 
 
 def noise_limit_from(noises: Sequence[float]) -> float:

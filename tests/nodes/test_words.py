@@ -92,3 +92,7 @@ def test_the_threshold_is_tried_on_whole_speakers_and_every_word_keeps_a_take():
 
 def test_the_threshold_follows_held_out_takes_as_they_grow_in_number():
     assert threshold_from([]) > threshold_from([-3] * 5) > threshold_from([-3] * 500) > -3
+
+
+def test_one_poorly_recorded_speaker_does_not_switch_rejection_off():
+    assert threshold_from([-1] * 200 + [-9] * 100) >= -3
