@@ -3,6 +3,7 @@
 It learns from the /hVd/ words of Hillenbrand, Getty, Clark and Wheeler (1995) and from held vowels that this
 script synthesises. The words come from one dialect, one microphone and no one under ten. The synthetic voices
 add what they lack: vowels held still, the outer qualities that people aim for then, and young children.
+It also learns to reject hums: synthetic ones, and the nasals of the CMU ARCTIC speaker slt.
 """
 
 import os
@@ -14,23 +15,24 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from hums import RATE, hum, spoken_nasals
+from numpy.random import Generator
 from scipy.signal import butter, lfilter
 
-import sonant
 from sonant.corpus import read_corpus
-from sonant.graphs import Graph, save_model
+from sonant.graphs import Graph, load_untrained, save_model
 from sonant.graphs.training import Training
 from sonant.lab.augment import alter
 from sonant.lab.features import Treatment, extract
 from sonant.lab.fitting import fit
 from sonant.nodes.recognisers.base import Take
+from sonant.nodes.recognisers.segments import REFUSED
 from sonant.nodes.sources.synthesis import Glottis, synthesise, usual_bandwidths
 from sonant.nodes.sources.voices import TARGETS
 from sonant.protocol import Array
 
 ROOT = Path(__file__).resolve().parent.parent
 CORPORA = Path(os.environ.get("SONANT_CORPORA", ROOT / "../shared/corpora"))
-RATE = 16_000
 VOICES = 450
 WORD_COPIES = 5
 SURROUNDINGS = Training(room=0.5, noise=0.6, snr_db=(8, 45), narrowband=0.2)
@@ -53,36 +55,45 @@ HELD = {
 }
 # Nearly every language has these, and people hold them most, so each voice says them twice more.
 CORNERS = ("i", "u") * 2
+HUM = "hum"
 
 
-def held_vowels(voice: int) -> Iterator[tuple[str, Array]]:
-    """Every vowel of one imaginary speaker, anywhere from a large man to a child of four."""
+def random_glottis(random: Generator) -> Glottis:
+    return Glottis(
+        open_quotient=random.uniform(0.4, 0.85),
+        asymmetry=random.uniform(0.6, 0.8),
+        return_quotient=0.003 * 25 ** random.random(),
+        vibrato=random.uniform(0, 0.02),
+        jitter=random.uniform(0, 0.01),
+        shimmer=random.uniform(0, 0.05),
+        breath=random.uniform(0, 0.06),
+    )
+
+
+def held_vowel(random: Generator, label: str, f0: float, size: float, glottis: Glottis) -> Array:
+    formants = np.array(TARGETS["man"][label].formants, float)
+    formants[:3] += random.uniform(0, 1.1, 3) * (HELD[label] - formants[:3])
+    formants = np.sort(formants * size * random.lognormal(0, [0.08, 0.05, 0.08, 0.05]))
+    # A high voice opens the jaw rather than leave F1 under F0.
+    formants[0] = max(formants[0], 0.9 * f0)
+    formants[1] = max(formants[1], formants[0] + 120)
+    contour = f0 * np.array([1, random.uniform(0.93, 1.05)])
+    widths = usual_bandwidths(formants) * random.lognormal(0.25, 0.45, 4)
+    seed = int(random.integers(2**31))
+    return synthesise(contour, formants, bandwidths=widths, seconds=0.7, glottis=glottis, seed=seed)
+
+
+def held_sounds(voice: int) -> Iterator[tuple[str, Array]]:
+    """Every vowel and a hum of one imaginary speaker, anywhere from a large man to a child of four."""
     random = np.random.default_rng(voice)
     youth = random.random() ** 1.3
     size = 0.93 * 1.6**youth
     pitch = (
         100 * 3**youth * random.lognormal(0, 0.15) * (random.uniform(1, 2) if random.random() < 0.2 else 1)
     )
-    for label in (*HELD, *CORNERS):
-        formants = np.array(TARGETS["man"][label].formants, float)
-        formants[:3] += random.uniform(0, 1.1, 3) * (HELD[label] - formants[:3])
-        formants = np.sort(formants * size * random.lognormal(0, [0.08, 0.05, 0.08, 0.05]))
-        f0 = min(pitch * random.lognormal(0, 0.05), 650)
-        # A high voice opens the jaw rather than leave F1 under F0.
-        formants[0] = max(formants[0], 0.9 * f0)
-        formants[1] = max(formants[1], formants[0] + 120)
-        glottis = Glottis(
-            open_quotient=random.uniform(0.4, 0.85),
-            asymmetry=random.uniform(0.6, 0.8),
-            return_quotient=0.003 * 25 ** random.random(),
-            vibrato=random.uniform(0, 0.02),
-            jitter=random.uniform(0, 0.01),
-            shimmer=random.uniform(0, 0.05),
-            breath=random.uniform(0, 0.06),
-        )
-        contour = f0 * np.array([1, random.uniform(0.93, 1.05)])
-        widths = usual_bandwidths(formants) * random.lognormal(0.25, 0.45, 4)
-        sound = synthesise(contour, formants, bandwidths=widths, seconds=0.7, glottis=glottis, seed=voice)
+    for label in (*HELD, *CORNERS, HUM):
+        speaker = min(pitch * random.lognormal(0, 0.05), 650), size, random_glottis(random)
+        sound = hum(random, *speaker) if label == HUM else held_vowel(random, label, *speaker)
         # Most recorded voices are thinner than the synthesiser's, but a soft one close by is darker.
         effort = "lowpass" if random.random() < 0.2 else "highpass"
         sound = lfilter(*butter(1, 150 * 8 ** random.random(), effort, fs=RATE), sound)
@@ -92,11 +103,11 @@ def held_vowels(voice: int) -> Iterator[tuple[str, Array]]:
 
 
 def held_takes(graph: Graph, first_origin: int) -> list[Take]:
-    """The synthetic vowels get no altered copies: another voice costs the same and teaches more."""
+    """The synthetic sounds get no altered copies: another voice costs the same and teaches more."""
     with tempfile.TemporaryDirectory() as folder:
         rows = ["path,label"]
         for voice in range(VOICES):
-            for index, (label, sound) in enumerate(held_vowels(voice)):
+            for index, (label, sound) in enumerate(held_sounds(voice)):
                 soundfile.write(Path(folder, f"{voice}-{index}.wav"), sound, RATE)
                 rows.append(f"{voice}-{index}.wav,{label}")
         manifest = Path(folder, "manifest.csv")
@@ -105,18 +116,28 @@ def held_takes(graph: Graph, first_origin: int) -> list[Take]:
     return [replace(take, origin=first_origin + index) for index, (take,) in features.takes.items()]
 
 
-def main() -> None:
-    output = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "graphs/models/vowels.sonant"
+def refused(take: Take) -> Take:
+    return replace(take, labels=(REFUSED,) * len(take.labels))
+
+
+def lessons(graph: Graph) -> list[Take]:
     corpus = read_corpus(CORPORA / "hillenbrand/manifest.csv")
-    words = sonant.train("vowels", corpus, settings={"training.copies": WORD_COPIES})
+    words = extract(graph, corpus, Treatment(copies=WORD_COPIES))
     if words.problems:
         sys.exit("\n".join(map(str, words.problems)))
-    graph = replace(words.model, learnt=None)
-    spoken = [take for takes in words.features.takes.values() for take in takes]
-    held = held_takes(graph, len(corpus))
-    # Counting the held vowels twice makes them about two thirds of what the network hears.
-    save_model(fit(graph, spoken + 2 * held), output)
-    print(f"Wrote {output} from {len(corpus)} recorded words and {len(held)} synthetic vowels.")
+    spoken = [take for takes in words.takes.values() for take in takes]
+    held = [refused(take) if take.labels == (HUM,) else take for take in held_takes(graph, len(corpus))]
+    # With more nasals, a muffled i is rejected too.
+    nasals = map(refused, spoken_nasals(graph, read_corpus(CORPORA / "arctic-slt")[::4]))
+    # Counting the held sounds twice makes them about two thirds of what the network hears.
+    return [*spoken, *held, *held, *nasals]
+
+
+def main() -> None:
+    output = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "graphs/models/vowels.sonant"
+    graph = load_untrained("vowels").with_settings({"training.copies": WORD_COPIES, "vowel.steadiness": 8})
+    save_model(fit(graph, lessons(graph)), output)
+    print(f"Wrote {output}.")
 
 
 if __name__ == "__main__":

@@ -12,10 +12,12 @@ import librosa
 import numpy as np
 import soundfile
 import soxr
-from build_vowels_model import CORPORA, RATE, ROOT
+from build_vowels_model import CORPORA, ROOT
+from hums import RATE
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from voice.recordings import hillenbrand
 
 import sonant
 from sonant.corpus import Recording, read_corpus
@@ -61,7 +63,7 @@ def unseen_speakers(name: str, levels: Sequence[float | None]) -> Iterator[Row]:
     features = {snr: np.array([peer_features(each, snr) for each in corpus]) for snr in levels}
     groups = {
         "children": {each.speaker for each in corpus if each.columns["group"] == "child"},
-        "speakers kept out of its design": set(sorted({each.speaker for each in corpus})[2::3]),
+        "speakers new to the formant tracker": {token.speaker for token in hillenbrand() if token.held_out},
     }
     for snr, evaluation in zip(levels, ours, strict=True):
         peer: list[bool] = []

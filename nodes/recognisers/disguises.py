@@ -6,7 +6,7 @@ They are made from envelopes, not audio, so a recogniser can afford fresh ones f
 import numpy as np
 from numpy.random import Generator
 
-from sonant.nodes.recognisers.nuclei import OCTAVES, Nuclei, read_at, with_floor
+from sonant.nodes.recognisers.nuclei import NEUTRAL, OCTAVES, Nuclei, read_at, with_floor
 from sonant.nodes.voice.envelope import FREQUENCIES, STEP_HZ
 from sonant.protocol import Array
 
@@ -53,12 +53,24 @@ def revoiced(nuclei: Nuclei, random: Generator, raised: float) -> Nuclei:
     rise = np.log(np.maximum(HIGHEST_F0 / nuclei.f0, 1)) * random.triangular(0, 0, 1, count)
     f0 = (nuclei.f0 * np.exp(np.where(high, rise, random.normal(0, F0_SPREAD, count)))).astype(np.float32)
     younger = np.where(high & (nuclei.f0 > 180), random.uniform(0, 0.15, count), 0)
-    step = STEP_HZ * np.exp(younger + random.normal(0, SIZE_SPREAD, count)).astype(np.float32)[:, None]
+    shift = (younger + random.normal(0, SIZE_SPREAD, count)).astype(np.float32)[:, None]
+    step = STEP_HZ * np.exp(shift)
     envelopes = read_at(nuclei.envelopes, FREQUENCIES / step)
     if high.any():
         harmonics = np.outer(f0[high], np.arange(1, len(FREQUENCIES) + 1))
         envelopes[high] = _joined_up(read_at(nuclei.envelopes[high], harmonics / step[high]), f0[high])
-    return nuclei._replace(envelopes=envelopes, f0=f0)
+    return nuclei._replace(envelopes=envelopes, f0=f0, formants=nuclei.formants + shift[:, None])
+
+
+def mistracked(nuclei: Nuclei, random: Generator) -> Nuclei:
+    """Each with the errors of a formant tracker: small ones that grow with pitch, gross ones, and gaps."""
+    shape = nuclei.formants.shape
+    spread = np.hypot(0.05, 0.1 * nuclei.f0[:, None, None] / np.exp(nuclei.formants))
+    errors = random.standard_normal(shape) * np.where(random.random(shape) < 0.06, 0.35, spread)
+    kept = np.minimum(1, random.random(shape) / 0.1) * (random.random((len(nuclei.f0), 1, 1)) > 0.1)
+    return nuclei._replace(
+        formants=nuclei.formants + errors.astype(np.float32), trust=nuclei.trust * kept.astype(np.float32)
+    )
 
 
 def _joined_up(partials: Array, f0: Array) -> Array:
@@ -73,16 +85,25 @@ def machine_sounds(count: int, random: Generator) -> Nuclei:
     number = np.arange(1, len(FREQUENCIES) + 1)
     kind = random.integers(6, size=(count, 1))
 
-    def tone() -> Array:
-        # A pitch tracker may take a tone for any harmonic of a lower note.
-        anywhere = np.ceil(random.random(count) * np.floor(FREQUENCIES[-1] / f0))
-        return np.where(number == np.where(random.random(count) < 0.6, 1, anywhere)[:, None], 1.0, 0)
+    def tone(hertz: Array) -> Array:
+        """Its power in each harmonic's band, as a Hann window of 40 ms spreads it."""
+        outside = np.maximum(np.abs(number - (hertz / f0)[:, None]) - 0.5, 0) * f0[:, None]
+        return np.asarray(1 / (1 + (outside / 21) ** 6))
 
-    power = np.select(
-        [kind < 3, kind == 3], [tone(), tone() + tone()], number ** -random.uniform(0, 4.5, (count, 1))
-    )
+    # A pitch tracker may take a tone for any harmonic of a lower note.
+    anywhere = np.ceil(random.random(count) * np.floor(FREQUENCIES[-1] / f0))
+    single = tone(f0 * np.where(random.random(count) < 0.6, 1, anywhere))
+    lower = f0 * np.round(np.maximum(1500 / f0, 1) ** random.random(count))
+    upper = np.maximum(lower + f0, lower * 2.5 ** random.random(count))
+    pair = tone(lower) + random.lognormal(0, 0.7, (count, 1)) * tone(upper)
+    buzz = number ** -random.uniform(0, 4.5, (count, 1))
+    power = np.select([kind < 2, kind < 4], [single, pair], buzz)
     power[(kind == 5) & (number % 2 == 0)] = 0
     floor = 10 ** -random.uniform(2.5, 9, (count, 1)) * number ** -random.uniform(0, 1.5, (count, 1))
     partials = 10 * np.log10(power + floor, dtype=np.float32)
     ones = np.ones(count, np.float32)
-    return Nuclei(_joined_up(partials[:, None], f0), f0, ones, ones)
+    # The tracker may take any harmonics for formants.
+    formants = NEUTRAL + random.normal(0, (0.4, 0.4, 0.2), (count, 1, 3))
+    trust = np.minimum(1, 2 * random.random(formants.shape)) * (random.random((count, 1, 1)) < 0.6)
+    envelopes = _joined_up(partials[:, None], f0)
+    return Nuclei(envelopes, f0, ones, ones, formants.astype(np.float32), trust.astype(np.float32))

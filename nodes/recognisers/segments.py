@@ -13,6 +13,8 @@ from sonant.nodes.recognisers.runs import RunFinder
 from sonant.protocol import Array, Event, Events, EventsSpec, Item, Needs, SonantError, TrackSpec
 
 MAX_SEGMENT_S = 60.0
+REFUSED = ""
+"""The label of a take that teaches what to reject. No corpus gives it: only the bundled models' script."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class SegmentRecogniser(Recogniser):
 
     def fit(self, takes: Sequence[Take]) -> Learnt:
         examples = [example for take in takes for example in self.examples(take)]
-        self.labels = tuple(sorted({label for take in takes for label in take.labels}))
+        self.labels = tuple(sorted({label for take in takes for label in take.labels} - {REFUSED}))
         if unheard := set(self.labels) - {example.label for example in examples}:
             raise SonantError(f"no speech was found in any take of '{min(unheard)}'.")
         return {**self.learn(examples), "labels": list(self.labels)}

@@ -76,6 +76,7 @@ NO_VOWELS = {
     "tones": [wave(f0, [1], 0) for f0 in (100, 220, 440, 1000, 2500)],
     "noisy tone": [add_noise(wave(330, [1], 0), RATE, 20, np.random.default_rng(0))],
     "dial tone": [wave(350, [1], 0) + wave(440, [1], 0)],
+    "keypad": [wave(low, [1], 0) + wave(high, [1], 0) for low in (697, 852) for high in (1209, 1477)],
     "buzzers": [wave(150, range(1, 99), 1), wave(200, range(1, 99, 2), 1)],
     "clicks": [0.9 * (np.arange(len(TIME)) % 2400 == 0)],
 }
@@ -84,6 +85,12 @@ NO_VOWELS = {
 @pytest.mark.parametrize("kind", NO_VOWELS)
 def test_what_is_no_vowel_gets_no_name(kind):
     assert not any(named(utterance(*NO_VOWELS[kind])))
+
+
+def test_most_real_nasals_are_rejected_and_hardly_any_vowel(corpora):
+    outcomes = sonant.evaluate(load("vowels"), read_corpus(corpora / "timit-sample")[::3]).outcomes
+    assert np.mean([each.accepted for each in outcomes if each.truth in ("m", "n", "ng")]) < 0.55
+    assert np.mean([each.accepted for each in outcomes if each.truth in ("iy", "ey", "aa", "ow")]) > 0.95
 
 
 def test_running_guesses_start_early_and_follow_a_change_of_vowel():
@@ -136,10 +143,10 @@ def test_two_takes_of_two_vowels_are_enough_and_unvoiced_takes_are_refused(tmp_p
         sonant.train("vowels", manifest, settings={"training.copies": 0})
 
 
-@pytest.mark.parametrize("name", ["glide.whiteners", "glide.means", "held.weights0"])
+@pytest.mark.parametrize("name", ["glide.whiteners", "glide.formant_roots", "glide.means", "held.weights0"])
 def test_a_damaged_model_is_refused(name):
     model = load("vowels")
-    broken = 0 * model.learnt[name] if name == "glide.whiteners" else model.learnt[name][:1]
+    broken = 0 * model.learnt[name] if name.endswith(("whiteners", "roots")) else model.learnt[name][:1]
     with pytest.raises(SonantError, match="damaged"):
         check(replace(model, learnt={**model.learnt, name: broken}))
 
