@@ -52,8 +52,8 @@ def test_a_bump_from_the_windpipe_is_not_taken_for_the_f2_of_u():
         return np.poly(np.exp((np.array([2j, -2j]) * hertz - width) * np.pi / RATE)).real
 
     for f0 in (105, 125, 145):
-        sound = synthesise(f0, (380, 600, 2500, 3400), bandwidths=(110, 200), glottis=Glottis(breath=0.03))
-        found = formants_of(lfilter(pair(1480, 220), pair(1600, 130), sound))[10:30, 1]
+        sound = synthesise(f0, (350, 520, 2400, 3400), bandwidths=(150, 300), glottis=Glottis(breath=0.03))
+        found = formants_of(lfilter(pair(1350, 300), pair(1500, 100), sound))[10:30, 1]
         assert (found < 800).all()
 
 
