@@ -170,17 +170,16 @@ async def read_stream(address: str) -> Arrivals:
 
 def measure_guess(seconds: float) -> bool:
     arguments = ["vowels", "--web", 0, "-o", "-"]
-    _, *messages = timed_run(
+    messages = timed_run(
         arguments, held_vowels(), seconds, lambda run: asyncio.run(read_stream(page_address(run)))
     )
+    updates = [(arrived, message["update"]) for arrived, message in messages if "update" in message]
     named: dict[int, float] = {}
-    for arrived, message in messages:
-        for said in [message["update"]["guess"], *message["update"]["decisions"]]:
+    for arrived, update in updates:
+        for said in [update["guess"], *update["decisions"]]:
             if said and said["label"]:
                 named.setdefault(said["number"], arrived)
-    starts = {
-        each["number"]: each["start"] for _, message in messages for each in message["update"]["decisions"]
-    }
+    starts = {each["number"]: each["start"] for _, update in updates for each in update["decisions"]}
     # The run's start and end may cut the first and last vowels.
     delays = [named.get(number, seconds) - start for number, start in list(starts.items())[1:-1]]
     return judge("vowels, start of a held vowel to its first label", delays, GUESS_TARGET_MS)
