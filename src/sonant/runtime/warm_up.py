@@ -1,4 +1,7 @@
-"""Gives a node a first call before live sound starts, since loading its kernels then would cause a gap."""
+"""Gives a node a first call before the sound starts, so that its kernels are loaded by then.
+
+Live, loading them later would cause a gap. From files, each process would wait for the one before to compile.
+"""
 
 from contextlib import suppress
 
@@ -12,6 +15,11 @@ from sonant.runtime.stage import Stage
 
 _SECONDS = 0.3
 _PITCH_HZ = 150
+
+
+def worth_warming(step: Step) -> bool:
+    """In a run from files, where a plugin is spared the made-up sound."""
+    return bool(step.inputs) and type(step.node).__module__.startswith("sonant.")
 
 
 def warm_up(step: Step) -> None:

@@ -26,7 +26,7 @@ from sonant.runtime.delivery import Delivery, open_delivery
 from sonant.runtime.edges import SocketReceiver, SocketSender, local_edge
 from sonant.runtime.report import Report
 from sonant.runtime.taps import Tap
-from sonant.runtime.warm_up import warm_up
+from sonant.runtime.warm_up import warm_up, worth_warming
 
 _TIDY_S = 1.0
 
@@ -88,7 +88,7 @@ class Worker:
         self._actors = {name: Actor(build(graph, name, specs)) for name, specs in setup.nodes.items()}
         taps = {}
         for name, actor in self._actors.items():
-            if setup.live:
+            if setup.live or worth_warming(actor.step):
                 warm_up(build(graph, name, setup.nodes[name]))
             if setup.tap_network:
                 tap = Tap(actor.step, setup.tap_network, live=setup.live)
