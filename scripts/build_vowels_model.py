@@ -15,9 +15,10 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from hums import RATE, hum, spoken_nasals
+from hums import hum, spoken_nasals
 from numpy.random import Generator
 from scipy.signal import butter, lfilter
+from voice.babble import RATE
 
 from sonant.corpus import read_corpus
 from sonant.graphs import Graph, load_untrained, save_model

@@ -13,10 +13,10 @@ import numpy as np
 import soundfile
 import soxr
 from build_vowels_model import CORPORA, ROOT
-from hums import RATE
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from voice.babble import RATE
 from voice.recordings import hillenbrand
 
 import sonant

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
+from voice.babble import root_pair
 
 from sonant.corpus import Recording
 from sonant.graphs import Graph
@@ -13,8 +14,6 @@ from sonant.lab.features import Treatment, extract, labelled
 from sonant.nodes.recognisers.base import Take
 from sonant.nodes.sources.synthesis import Glottis, synthesise
 from sonant.protocol import Array
-
-RATE = 16_000
 
 # Round figures for a man, after Fujimura (1962): the nose's resonances, and the closed mouth's antiresonance.
 _RESONANCES = (270, 1050, 2000, 2700, 3500)
@@ -30,10 +29,7 @@ def hum(random: Generator, pitch: float, size: float, glottis: Glottis) -> Array
     sound = synthesise(pitch, hertz, bandwidths=widths, seconds=0.7, glottis=glottis)
     notch = size * random.uniform(*_ANTIRESONANCES[random.choice(list(_ANTIRESONANCES))])
     width = random.uniform(100, 400)
-    zeros, poles = (
-        np.poly(np.exp((np.array([2j, -2j]) * notch - b) * np.pi / RATE)) for b in (width, 4 * width)
-    )
-    return np.asarray(lfilter(zeros.real, poles.real, sound))
+    return np.asarray(lfilter(root_pair(notch, width), root_pair(notch, 4 * width), sound))
 
 
 def spoken_nasals(graph: Graph, sentences: Sequence[Recording]) -> list[Take]:

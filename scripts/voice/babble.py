@@ -208,11 +208,16 @@ def _tract(random: Generator, formants: Array) -> tuple[Array, Array]:
     return hertz, usual_bandwidths(hertz) * np.exp(random.normal(random.normal(0.1, 0.25), spreads))
 
 
+def root_pair(hertz: float, width: float) -> Array:
+    """Filter coefficients of one resonance, or of one antiresonance."""
+    return np.asarray(np.poly(np.exp((np.array([2j, -2j]) * hertz - width) * np.pi / RATE)).real)
+
+
 def _nasalise(random: Generator, sound: Array, size: float) -> Array:
     """Add a pole and a zero, as the nose or the windpipe does."""
     pole = size * random.choice([280, 600, 950, 1500, 2100]) * random.uniform(0.85, 1.15)
     pairs = [(pole * random.uniform(0.85, 1.25), random.uniform(120, 350)), (pole, random.uniform(100, 300))]
-    zeros, poles = (np.poly(np.exp((np.array([2j, -2j]) * f - b) * np.pi / RATE)).real for f, b in pairs)
+    zeros, poles = (root_pair(f, b) for f, b in pairs)
     return np.asarray(lfilter(zeros, poles, sound))
 
 

@@ -9,11 +9,7 @@ from scipy.signal import lfilter
 
 from sonant.nodes.voice.guides import ENVELOPE, FINE_POINTS, WEIGHTED_POINTS
 from sonant.protocol import Array
-from voice.babble import RATE, log_uniform
-
-
-def _pair(hertz: float, width: float) -> Array:
-    return np.asarray(np.poly(np.exp((np.array([2j, -2j]) * hertz - width) * np.pi / RATE)).real)
+from voice.babble import RATE, log_uniform, root_pair
 
 
 def _ripple_shapes() -> Array:
@@ -41,10 +37,12 @@ def with_side_branches(random: Generator, sound: Array, size: float) -> Array:
         if random.random() < 0.55:
             pole, width = size * usual * random.lognormal(0, 0.09), random.uniform(100, 300)
             zero = pole - random.normal(0.25, 0.35) * width
-            sound = lfilter(_pair(zero, width * random.lognormal(0.1, 0.3)), _pair(pole, width), sound)
+            sound = lfilter(
+                root_pair(zero, width * random.lognormal(0.1, 0.3)), root_pair(pole, width), sound
+            )
     if random.random() < 0.4:
         dip, width = min(size * random.uniform(3800, 5200), 7500), random.uniform(150, 600)
-        sound = lfilter(_pair(dip, width), _pair(dip, width * random.uniform(2, 6)), sound)
+        sound = lfilter(root_pair(dip, width), root_pair(dip, width * random.uniform(2, 6)), sound)
     return sound
 
 
@@ -53,7 +51,7 @@ def cheaply_recorded(random: Generator, sound: Array) -> Array:
     if random.random() < 0.5:
         corner = log_uniform(random, 900, 2600)
         ratio = 10 ** (random.normal(3, 8) / 80)
-        poles, zeros = (_pair(0.7 * hertz, 1.4 * hertz) for hertz in (corner * ratio, corner / ratio))
+        poles, zeros = (root_pair(0.7 * hertz, 1.4 * hertz) for hertz in (corner * ratio, corner / ratio))
         sound = lfilter(zeros, poles, sound)
     if random.random() < 0.4:
         echoes = np.eye(1, RATE // 250)[0]
@@ -61,7 +59,7 @@ def cheaply_recorded(random: Generator, sound: Array) -> Array:
         sound = lfilter(echoes, [1], sound)
     if random.random() < 0.3:
         cut = random.uniform(150, 400)
-        sound = lfilter([1, -2, 1], _pair(0.7 * cut, 1.4 * cut), sound)
+        sound = lfilter([1, -2, 1], root_pair(0.7 * cut, 1.4 * cut), sound)
     sound = sound / np.abs(sound).max()
     if random.random() < 0.3:
         even, odd = log_uniform(random, 0.01, 0.3) * random.normal(size=2)
