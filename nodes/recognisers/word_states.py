@@ -132,7 +132,7 @@ class StateMixtures:
         rows, means = rows @ projection, means @ projection
         variances = _means(np.square(rows - means[states]), states, count)
         variances += _VARIANCE_SHRINKAGE * (variances.mean(axis=0) - variances) + 1e-3
-        by_state = np.split(rows[np.argsort(states)], np.cumsum(np.bincount(states, minlength=count))[:-1])
+        by_state = [rows[states == state] for state in range(count)]
         centres = np.array([_cluster(own, mean, random) for own, mean in zip(by_state, means, strict=True)])
         centres += _MEAN_SHRINKAGE * (means[:, None] - centres)
         weights = np.full((count, _COMPONENTS), 1 / _COMPONENTS, np.float32)
