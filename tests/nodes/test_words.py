@@ -38,10 +38,20 @@ def unheard(takes):
     return [soxr.resample(sound.mean(axis=1), rate, 16000) for sound, rate in sounds]
 
 
-def test_three_takes_teach_words_and_the_rest_are_rejected(model, takes):
-    outcomes = sonant.evaluate(model, [each for each in takes if int(each.columns["take"]) > 3]).outcomes
-    assert np.mean([each.right and each.accepted for each in outcomes if each.truth in TAUGHT]) >= 0.9
-    assert np.mean([each.accepted for each in outcomes if each.truth not in TAUGHT]) <= 0.15
+def test_three_takes_teach_words_and_the_rest_are_rejected(corpora):
+    """The documented study. Speakers differ too widely for one of them to stand for all."""
+    recordings, random = read_corpus(corpora / "gujarati"), np.random.default_rng(7)
+    recognised, let_in = [], []
+    for speaker in sorted({each.speaker for each in recordings if each.columns["take"] == "10"}):
+        taught = {str(digit) for digit in random.permutation(10)[:7]}
+        own = [each for each in recordings if each.speaker == speaker]
+        few = [each for each in own if each.labels[0] in taught and int(each.columns["take"]) <= 3]
+        model = sonant.train("words", few).model
+        outcomes = sonant.evaluate(model, [each for each in own if each not in few]).outcomes
+        recognised += [each.right and each.accepted for each in outcomes if each.truth in taught]
+        let_in += [each.accepted for each in outcomes if each.truth not in taught]
+    assert np.mean(recognised) >= 0.9
+    assert np.mean(let_in) <= 0.15
 
 
 @pytest.mark.parametrize(("rate", "gain", "offset"), [(16000, 1, 0), (48000, 0.01, 0.001), (8000, 1, 0)])
