@@ -1,18 +1,17 @@
 """Graphs and models: loading, checking and saving them."""
 
-from sonant.graphs.graph import Graph, NodeEntry
+from sonant.graphs.graph import Graph, NodeEntry, NodeState
 from sonant.graphs.library import builtin_graphs, load, load_untrained
-from sonant.graphs.model import save_model
 from sonant.graphs.plan import Plan, Step, check
 
 __all__ = [
     "Graph",
     "NodeEntry",
+    "NodeState",
     "Plan",
     "Step",
     "builtin_graphs",
     "check",
     "load",
     "load_untrained",
-    "save_model",
 ]

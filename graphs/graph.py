@@ -9,10 +9,9 @@ from typing import Any
 
 import msgspec
 
-from sonant.graphs.tables import typed
+from sonant.graphs.tables import argument, typed
 from sonant.graphs.training import Training
-from sonant.nodes.recognisers.base import Learnt
-from sonant.protocol import SonantError, suggest
+from sonant.protocol import Parameters, SonantError, suggest
 
 FORMAT = 1
 MAX_NODES = 64
@@ -49,6 +48,18 @@ class NodeEntry:
         return {**{key: value for key, value in wiring.items() if value}, **self.parameters}
 
 
+@dataclass(frozen=True)
+class NodeState:
+    """What a model records of one node."""
+
+    version: int
+    """The node's version when the model was trained."""
+    parameters: Parameters | None = None
+    """What it learnt, if it is a recogniser."""
+    about: Mapping[str, Any] = field(default_factory=dict)
+    """Facts on that training."""
+
+
 class _File(msgspec.Struct):
     nodes: dict[str, Any]
     description: str = ""
@@ -58,16 +69,15 @@ class _File(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Graph:
-    """Named nodes and their wiring. With `learnt`, it is a model."""
+    """Named nodes and their wiring. With `state`, it is a model."""
 
     origin: str
     """The file or built-in name that messages call it by."""
     nodes: Mapping[str, NodeEntry]
     description: str = ""
     training: Training = field(default_factory=Training)
-    learnt: Learnt | None = None
-    about: Mapping[str, Any] = field(default_factory=dict)
-    """Facts on a model's training."""
+    state: Mapping[str, NodeState] = field(default_factory=dict)
+    """By name, for each trained recogniser and each node that feeds one."""
 
     @classmethod
     def from_table(cls, table: Any, origin: str) -> "Graph":
@@ -96,7 +106,7 @@ class Graph:
     def with_settings(self, settings: Mapping[str, Any]) -> "Graph":
         """A copy with values changed, each keyed `node.parameter` or `training.key`."""
         table = self.to_table()
-        for key, value in settings.items():
+        for key, value in argument("settings", settings, dict[str, Any]).items():
             name, _, parameter = key.partition(".")
             with blame(self.origin):
                 if not parameter:
@@ -105,7 +115,18 @@ class Graph:
                     raise SonantError(f"there is no node '{name}' to set. {suggest(name, self.nodes)}")
             target = table["nodes"][name] if name in self.nodes else table.setdefault("training", {})
             target[parameter] = value
-        return replace(Graph.from_table(table, self.origin), learnt=self.learnt, about=self.about)
+        return replace(Graph.from_table(table, self.origin), state=self.state)
+
+    def untrained(self) -> "Graph":
+        return replace(self, state={})
+
+    def around(self, name: str) -> "Graph":
+        """Only this node, those that feed it, and a log of it."""
+        kept = self.upstream([name])
+        log = next(each for each in ("log", *(f"log{n}" for n in range(MAX_NODES))) if each not in kept)
+        nodes = {each: entry for each, entry in self.nodes.items() if each in kept}
+        state = {each: self.state[each] for each in kept & self.state.keys()} if name in self.state else {}
+        return replace(self, nodes=nodes | {log: NodeEntry("log", (name,))}, state=state)
 
     def upstream(self, names: Iterable[str]) -> set[str]:
         """These nodes and all that feed them."""

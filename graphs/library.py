@@ -1,10 +1,10 @@
 """Finds a graph, a model or a study by its built-in name or its path."""
 
-import dataclasses
+import os
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from sonant.graphs.graph import Graph
 from sonant.graphs.model import read_model
@@ -14,7 +14,16 @@ from sonant.protocol import EventsSpec, SonantError, suggest
 
 _HERE = Path(__file__).parent
 
-GraphLike = Graph | str | Path
+
+@runtime_checkable
+class HoldsModel(Protocol):
+    """Such as what `sonant.train` returns."""
+
+    @property
+    def model(self) -> Graph: ...
+
+
+GraphLike = Graph | HoldsModel | str | Path
 
 
 def builtin_graphs() -> dict[str, Path]:
@@ -31,9 +40,11 @@ def bundled_models() -> dict[str, Path]:
 
 def locate(name: str | Path, builtin: Mapping[str, Path], noun: str) -> Path:
     """A built-in name wins over a file, which `./name` still reaches."""
+    if not isinstance(name, str | os.PathLike):
+        raise SonantError(f"a {noun} is a built-in name or a file's path, not {name!r:.60}.")
     if isinstance(name, str) and name in builtin:
         return builtin[name]
-    if not Path(name).is_file():
+    if not os.path.isfile(name):  # noqa: PTH113
         raise SonantError(f"there is no file or built-in {noun} '{name}'. {suggest(str(name), builtin)}")
     return Path(name)
 
@@ -42,27 +53,30 @@ def load(name: GraphLike, settings: Mapping[str, Any] | None = None, *, bundled:
     """A graph file, a model file or a built-in name, which gives its bundled model if it has one."""
     if isinstance(name, Graph):
         graph = name
+    elif isinstance(name, HoldsModel):
+        graph = name.model
     else:
         path = locate(name, builtin_graphs() | (bundled_models() if bundled else {}), "graph")
         if path.suffix.lower() == ".sonant" or zipfile.is_zipfile(path):
             graph = read_model(path, str(name))
         else:
             graph = Graph.from_table(read_toml(path), str(name))
-    if not settings:
+    if settings is None:
         return graph
-    if graph.learnt is not None:
+    changed = graph.with_settings(settings)
+    if graph.state and settings:
         _keep_features(graph, settings)
-    return graph.with_settings(settings)
+    return changed
 
 
 def load_untrained(name: GraphLike, settings: Mapping[str, Any] | None = None) -> Graph:
     """A graph to train. A model gives the graph that it carries."""
-    return load(dataclasses.replace(load(name, bundled=False), learnt=None, about={}), settings)
+    return load(load(name, bundled=False).untrained(), settings)
 
 
 def _keep_features(model: Graph, settings: Mapping[str, Any]) -> None:
     plan = check(model)
-    inputs = plan.recogniser.inputs if plan.recogniser else ()
+    inputs = [name for step in plan.recognisers if step.name in model.state for name in step.inputs]
     fixed = model.upstream(name for name in inputs if not isinstance(plan.steps[name].spec, EventsSpec))
     for key in settings:
         name, _, parameter = key.partition(".")

@@ -11,23 +11,17 @@ from typing import IO, Any
 
 import numpy as np
 
-from sonant.graphs.graph import Graph, blame
-from sonant.nodes.sinks.atomic import whole_file
-from sonant.protocol import Array, SonantError
+from sonant.graphs.graph import Graph, NodeState, blame
+from sonant.nodes.catalogue import node_type
+from sonant.protocol import Array, Recogniser, SonantError
 
-FORMAT = 1
+FORMAT = 2
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_INDEX_BYTES = 16 * 2**20
 
 _INDEX = "model.json"
 _ARRAY = "$array"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
-
-
-def save_model(graph: Graph, path: str | Path) -> None:
-    """Write a trained graph. The file appears whole or not at all."""
-    with whole_file(Path(path)) as partial:
-        partial.write_bytes(pack(graph, compression=zipfile.ZIP_DEFLATED))
 
 
 def read_model(path: Path, origin: str) -> Graph:
@@ -54,7 +48,8 @@ def pack(graph: Graph, *, compression: int = zipfile.ZIP_STORED) -> bytes:
         arrays[name] = buffer.getvalue()
         return {_ARRAY: name}
 
-    index = {"format": FORMAT, "graph": graph.to_table(), "about": graph.about, "learnt": graph.learnt}
+    nodes = {name: vars(graph.state[name]) for name in sorted(graph.state)}
+    index = {"format": FORMAT, "graph": graph.to_table(), "nodes": nodes}
     members = {_INDEX: json.dumps(index, default=set_aside, ensure_ascii=False, indent=1).encode(), **arrays}
     _check_size(sum(map(len, members.values())), len(members[_INDEX]))
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
@@ -82,10 +77,27 @@ def _read(file: IO[bytes], origin: str) -> Graph:
         try:
             with zipfile.ZipFile(file) as archive:
                 index = _read_index(archive)
-            table, learnt, about = index["graph"], index["learnt"], dict(index["about"])
+            table, nodes = index["graph"], _from_format_1(index) if index["format"] == 1 else index["nodes"]
+            state = {
+                name: NodeState(int(each["version"]), each["parameters"], dict(each["about"]))
+                for name, each in nodes.items()
+            }
         except (*_DAMAGE, KeyError, TypeError, ValueError, AttributeError) as error:
             raise SonantError(f"it is damaged, or is no Sonant model ({error}).") from error
-    return dataclasses.replace(Graph.from_table(table, origin), learnt=learnt, about=about)
+    return dataclasses.replace(Graph.from_table(table, origin), state=state)
+
+
+def _from_format_1(index: Any) -> dict[str, Any]:
+    """Format 1 held the state of a graph's one recogniser, from a time when every node was at version 1."""
+    if index["learnt"] is None:
+        return {}
+    about = {**index["about"], "label": index["graph"].get("training", {}).get("label", "")}
+    return {
+        name: {"version": 1, "parameters": index["learnt"], "about": about}
+        if issubclass(node_type(entry["type"]), Recogniser)
+        else {"version": 1, "parameters": None, "about": {}}
+        for name, entry in index["graph"]["nodes"].items()
+    }
 
 
 def _read_index(archive: zipfile.ZipFile) -> Any:
@@ -101,7 +113,7 @@ def _read_index(archive: zipfile.ZipFile) -> Any:
             return opened.read(member.file_size)
 
     text = content(_INDEX)
-    if (version := json.loads(text)["format"]) != FORMAT:
+    if (version := json.loads(text)["format"]) not in (1, FORMAT):
         raise SonantError(f"it has model format {version!r}. Upgrade Sonant to open it.")
     return json.loads(
         text, object_hook=lambda each: _array(content(each[_ARRAY])) if _ARRAY in each else each

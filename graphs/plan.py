@@ -9,9 +9,19 @@ from dataclasses import dataclass
 
 from sonant.graphs.graph import Graph, NodeEntry, blame
 from sonant.graphs.tables import typed
-from sonant.nodes.catalogue import node_type
-from sonant.nodes.recognisers.base import Recogniser
-from sonant.protocol import AudioSpec, EventsSpec, Needs, Node, SonantError, Spec, suggest
+from sonant.nodes.catalogue import describe_failure, node_type
+from sonant.protocol import (
+    AudioSpec,
+    EventsSpec,
+    Needs,
+    Node,
+    Recogniser,
+    Sink,
+    SonantError,
+    Source,
+    Spec,
+    suggest,
+)
 from sonant.protocol.specs import kind_of
 
 MAX_COLUMNS = 4096
@@ -37,8 +47,17 @@ class Plan:
     graph: Graph
     steps: Mapping[str, Step]
     source: Step
-    log: Step
-    recogniser: Step | None
+    logs: tuple[Step, ...]
+    recognisers: tuple[Step, ...]
+
+    @property
+    def log(self) -> Step:
+        """The first log, which is the only one of most graphs."""
+        return self.logs[0]
+
+    @property
+    def log_names(self) -> list[str]:
+        return [step.name for step in self.logs]
 
     def feeding(self, names: Iterable[str]) -> list[Step]:
         """The steps that must run for these nodes to have output, the source first."""
@@ -48,18 +67,20 @@ class Plan:
     @property
     def needs(self) -> Needs:
         """What the nodes together ask of a recording."""
-        each = [step.node.needs for step in self.feeding([self.log.name])]
+        each = [step.node.needs for step in self.feeding(self.log_names)]
         strictest = max(each, key=lambda needs: needs.rate)
         span_s = min((needs.span_s for needs in each if needs.span_s), default=None)
         return Needs(strictest.rate, strictest.why, span_s, tuple(needs for needs in each if needs.rate))
 
     def require_trained(self) -> None:
-        if self.recogniser and not typing.cast(Recogniser, self.recogniser.node).labels:
-            origin = self.graph.origin
-            raise SonantError(
-                f"{origin}: node '{self.recogniser.name}' has not been trained. Train it with "
-                f"`sonant train {origin} CORPUS -o MODEL.sonant`, then run MODEL.sonant."
-            )
+        origin = self.graph.origin
+        for step in self.recognisers:
+            if not typing.cast(Recogniser, step.node).labels:
+                which = f" --node {step.name}" * (len(self.recognisers) > 1)
+                raise SonantError(
+                    f"{origin}: node '{step.name}' has not been trained. Train it with "
+                    f"`sonant train {origin} CORPUS{which} -o MODEL.sonant`, then run MODEL.sonant."
+                )
 
 
 def check(graph: Graph) -> Plan:
@@ -70,14 +91,19 @@ def check(graph: Graph) -> Plan:
         step = build(graph, name, tuple(source.spec for source in inputs))
         before = max((source.delay_ms for source in inputs), default=0)
         steps[name] = dataclasses.replace(step, delay_ms=before + step.delay_ms)
-    sources = [step for step in steps.values() if not step.inputs]
-    logs = [step for step in steps.values() if step.node.type_name == "log"]
-    recognisers = [step for step in steps.values() if isinstance(step.node, Recogniser)]
+    sources, logs, recognisers = (
+        tuple(steps[name] for name in graph.nodes if isinstance(steps[name].node, contract))
+        for contract in (Source, Sink, Recogniser)
+    )
     with blame(graph.origin):
-        _count(sources, "source, such as a 'capture' node", least=1)
-        _count(logs, "'log' node", least=1)
-        _count(recognisers, "recogniser", least=0)
-    return Plan(graph, steps, sources[0], logs[0], recognisers[0] if recognisers else None)
+        if len(sources) != 1:
+            names = ", ".join(f"'{step.name}'" for step in sources) or "none"
+            raise SonantError(
+                f"a graph needs one source, such as a 'capture' node, and only one, but has {names}."
+            )
+        if not logs:
+            raise SonantError("a graph needs one 'log' node or more.")
+    return Plan(graph, steps, sources[0], logs, recognisers)
 
 
 def build(graph: Graph, name: str, input_specs: tuple[Spec, ...]) -> Step:
@@ -88,15 +114,20 @@ def build(graph: Graph, name: str, input_specs: tuple[Spec, ...]) -> Step:
         node = typed(entry.parameters, kind, noun="parameter", beside=("input", "process"))
         _check_kinds(kind, entry, input_specs)
         _check_grids(entry, input_specs)
+        if state := graph.state.get(name):
+            _check_version(kind, state.version)
+        parameters = state.parameters if state else None
         try:
             spec = node.configure(*input_specs)
-            if isinstance(node, Recogniser) and graph.learnt is not None:
-                node.load(graph.learnt)
+            if isinstance(node, Recogniser) and parameters is not None:
+                node.load(parameters)
         except SonantError:
             raise
         except Exception as error:
-            what = "its settings" if graph.learnt is None else "its settings and stored arrays"
-            raise SonantError(f"it cannot work with {what}: {type(error).__name__}: {error}") from error
+            what = "its settings" if parameters is None else "its settings and stored arrays"
+            raise SonantError(f"it cannot work with {what}: {describe_failure(error)}") from error
+        if not input_specs and not isinstance(node, Source):
+            raise SonantError("it takes no input, so it must be a `Source`.")
         if not isinstance(spec, Spec) or not (input_specs or isinstance(spec, AudioSpec)):
             raise SonantError("its `configure` must return the spec of its output, audio for a source.")
         if len(getattr(spec, "columns", ())) > MAX_COLUMNS:
@@ -123,12 +154,13 @@ def _in_order(graph: Graph) -> list[str]:
         raise SonantError(f"{graph.origin}: these nodes feed each other in a cycle: {cycle}.") from error
 
 
-def _count(steps: list[Step], what: str, *, least: int) -> None:
-    if len(steps) < least:
-        raise SonantError(f"a graph needs one {what}.")
-    if len(steps) > 1:
-        names = ", ".join(f"'{step.name}'" for step in steps)
-        raise SonantError(f"a graph can have only one {what}, but this has {names}.")
+def _check_version(kind: type[Node], trained_with: int) -> None:
+    if trained_with != kind.version and trained_with not in kind.serves_versions:
+        remedy = "Upgrade Sonant, or the plugin." if trained_with > kind.version else "Train the model again."
+        raise SonantError(
+            f"the model was trained with version {trained_with} of '{kind.type_name}', and version "
+            f"{kind.version} does not give the same features. {remedy}"
+        )
 
 
 @dataclass(frozen=True)

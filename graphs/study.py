@@ -14,6 +14,7 @@ from sonant.graphs.tables import read_toml, typed
 from sonant.protocol import Millis, SonantError, suggest
 
 MAX_CELLS = 1000
+Decibels = Annotated[float, msgspec.Meta(ge=-50, le=100)]
 
 
 class TrialEntry(msgspec.Struct):
@@ -25,7 +26,7 @@ class TrialEntry(msgspec.Struct):
     folds: Annotated[int, msgspec.Meta(ge=2)] | None = None
     within: str | None = None
     centre_ms: Millis | None = None
-    snr_db: list[Annotated[float, msgspec.Meta(ge=-50, le=100)]] = []
+    snr_db: list[Decibels] = []
     by: list[str] = []
     paper: dict[str, dict[str, float]] = {}
 

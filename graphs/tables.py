@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from sonant.protocol import SonantError, suggest
 
@@ -47,6 +48,23 @@ def typed(table: Any, kind: type[_T], *, noun: str = "key", beside: Sequence[str
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         raise SonantError(_explain(str(error), kind, table, noun)) from error
+
+
+def argument(name: str, value: Any, kind: Any) -> Any:
+    """A caller's argument as a plain Python value of this type. NumPy's numbers and arrays will do."""
+    try:
+        return msgspec.convert(_plain(value), kind)
+    except msgspec.ValidationError as error:
+        reason = str(error).replace("`", "").replace(" | null", "")
+        raise SonantError(f"{name} cannot be {value!r:.60}: {reason[0].lower()}{reason[1:]}.") from error
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(each) for key, each in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple | range) else value
 
 
 def _explain(complaint: str, kind: type[Any], table: Mapping[str, Any], noun: str) -> str:

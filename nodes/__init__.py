@@ -1,1 +1,1 @@
-"""Every built-in node. The node `some-name` lives in `<family>/some_name.py`."""
+"""Every built-in node."""

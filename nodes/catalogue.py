@@ -4,14 +4,16 @@ import functools
 import hashlib
 import importlib
 import importlib.util
-import pkgutil
+import re
 import sys
+import traceback
 from pathlib import Path
 
 from sonant.protocol import Node, SonantError, suggest
 from sonant.protocol.node import REGISTRY
 
-FAMILIES = ("sources", "signal", "voice", "cepstra", "recognisers", "sinks")
+_HERE = Path(__file__).parent
+_REGISTRATION = re.compile(rb'^@node\("([\w-]+)"\)', re.MULTILINE)
 ENTRY_POINT_GROUP = "sonant.nodes"
 
 _plugins: list[str] = []
@@ -19,10 +21,11 @@ _plugins: list[str] = []
 
 @functools.cache
 def _builtin_modules() -> dict[str, str]:
+    """Each node type's module. Reading the source takes milliseconds, and importing it all half a second."""
     return {
-        module.name.replace("_", "-"): f"sonant.nodes.{family}.{module.name}"
-        for family in FAMILIES
-        for module in pkgutil.iter_modules([str(Path(__file__).parent / family)])
+        name.decode(): ".".join(["sonant.nodes", *path.relative_to(_HERE).with_suffix("").parts])
+        for path in _HERE.rglob("*.py")
+        for name in _REGISTRATION.findall(path.read_bytes())
     }
 
 
@@ -57,8 +60,21 @@ def load_plugin(path: str | Path) -> None:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        raise SonantError(f"{path}: the plugin failed to load: {type(error).__name__}: {error}") from error
+        raise SonantError(f"{path}: the plugin failed to load: {describe_failure(error)}") from error
     _plugins.append(location)
+
+
+def describe_failure(error: BaseException) -> str:
+    """An exception in a line. If a user's node raised it, the line ends with that node's file and line."""
+    ours = ("sonant", "importlib")
+    places = [
+        (frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if (module := frame.f_globals.get("__name__", "")).partition(".")[0] not in ours
+        and (module.startswith("sonant_plugin_") or any(k.__module__ == module for k in REGISTRY.values()))
+    ]
+    where = f" ({places[-1][0]}, line {places[-1][1]})" if places else ""
+    return f"{type(error).__name__}: {error}{where}"
 
 
 def loaded_plugins() -> list[str]:
@@ -68,7 +84,7 @@ def loaded_plugins() -> list[str]:
 
 def code_digest() -> str:
     """Changes when a built-in node, a plugin, or another package's loaded node does."""
-    own = (path for path in Path(__file__).parent.rglob("*.*") if "__pycache__" not in path.parts)
+    own = (path for path in _HERE.rglob("*.*") if "__pycache__" not in path.parts)
     modules = {sys.modules[kind.__module__] for kind in REGISTRY.values()}
     loaded = filter(None, (getattr(module, "__file__", None) for module in modules))
     files = sorted({*own, *map(Path, [*_plugins, *loaded])})

@@ -1,4 +1,4 @@
-"""What nodes agree on: stream specs, messages and the node contract."""
+"""What nodes agree on: stream specs, messages and the contracts of nodes, sources, sinks and recognisers."""
 
 from sonant.protocol.errors import SonantError, suggest
 from sonant.protocol.messages import (
@@ -15,6 +15,9 @@ from sonant.protocol.messages import (
     StreamEnd,
 )
 from sonant.protocol.node import Count, Hertz, Millis, Needs, Node, Share, node
+from sonant.protocol.recogniser import Parameters, Recogniser, Take
+from sonant.protocol.sink import Sink
+from sonant.protocol.source import SoundSource, Source
 from sonant.protocol.specs import AudioSpec, EventsSpec, FramesSpec, Spec, TrackSpec
 
 __all__ = [
@@ -35,11 +38,17 @@ __all__ = [
     "Millis",
     "Needs",
     "Node",
+    "Parameters",
+    "Recogniser",
     "Share",
+    "Sink",
     "SonantError",
+    "SoundSource",
+    "Source",
     "Span",
     "Spec",
     "StreamEnd",
+    "Take",
     "TrackSpec",
     "node",
     "suggest",

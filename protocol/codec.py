@@ -56,7 +56,9 @@ def decode(packet: bytes) -> tuple[int, list[Message]]:
 def _plain(message: Message) -> Any:
     if isinstance(message, Data) and isinstance(message.block, np.ndarray):
         data = np.ascontiguousarray(message.block, _FLOAT32).reshape(-1).data
-        return {"type": "data", "start": message.start, "block": {"shape": message.block.shape, "data": data}}
+        block = {"shape": message.block.shape, "data": data}
+        clipping = {"clipped": message.clipped} if message.clipped else {}
+        return {"type": "data", "start": message.start, "block": block, **clipping}
     return msgspec.to_builtins(message, enc_hook=_plain_number)
 
 
@@ -72,4 +74,4 @@ def _with_block(data: Data) -> Data:
     samples = msgspec.convert(data.block, _Samples)
     if min(samples.shape) < 0 or math.prod(samples.shape) * _FLOAT32.itemsize != len(samples.data):
         raise ValueError(f"{len(samples.data)} bytes do not fill the shape {samples.shape}")
-    return Data(data.start, np.frombuffer(samples.data, _FLOAT32).reshape(samples.shape))
+    return Data(data.start, np.frombuffer(samples.data, _FLOAT32).reshape(samples.shape), data.clipped)

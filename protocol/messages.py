@@ -62,6 +62,11 @@ class Item(_Message, frozen=True, tag="item"):
     """Whether someone is watching, so that running guesses are worth their cost."""
     source_rate: int = 0
     """The recording's own sample rate, before resampling. Zero when unknown."""
+    speaker: str = ""
+    channel: int = 0
+    """The recording's channel that is heard, counting from 1, or 0 for a mix of them all."""
+    text: str = ""
+    """What is said, if the corpus has a transcript."""
 
 
 class Data(_Message, frozen=True, tag="data"):
@@ -70,6 +75,8 @@ class Data(_Message, frozen=True, tag="data"):
     start: int
     """Index of its first sample, row or event."""
     block: Any
+    clipped: int = 0
+    """For a live source, how many samples clipped on any channel, which mixing and resampling would hide."""
 
 
 class Gap(_Message, frozen=True, tag="gap"):

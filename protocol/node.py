@@ -39,13 +39,17 @@ class Node:
 
     type_name: ClassVar[str] = ""
 
+    version: ClassVar[int] = 1
+    """Raise it whenever the node's output, or what it stores in a model, changes. Models record it."""
+    serves_versions: ClassVar[tuple[int, ...]] = ()
+    """Earlier versions whose models are known to work with this one. Any others are refused."""
     lookahead_ms = 0.0
     """How far past a row's own time its input must reach before the row comes out. Set in `configure`."""
     needs = Needs()
     """Set in `configure`."""
 
     def configure(self, *inputs: Any, **_: Any) -> Any:
-        """Check the input specs and return the output spec, or None for a sink.
+        """Check the input specs and return the output spec.
 
         Each argument's annotation says which stream kinds it takes; one with a default is optional.
         Raise `SonantError` for a setting that cannot work.

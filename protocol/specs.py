@@ -1,5 +1,7 @@
 """What a stream holds. Specs are settled before any data flows."""
 
+from collections.abc import Collection
+
 import msgspec
 import numpy as np
 
@@ -44,9 +46,10 @@ class _Grid(_Spec, frozen=True):
         """A duration as a whole number of rows."""
         return round(ms / self.hop_ms)
 
-    def track(self, *columns: str) -> "TrackSpec":
-        """A track on this same grid."""
-        return TrackSpec(self.rate, self.hop, columns)
+    def track(self, *columns: str, bands: Collection[str] = ()) -> "TrackSpec":
+        """A track on this same grid. Columns that it shares with this track stay `bands` if they were."""
+        known = {*bands, *(self.bands if isinstance(self, TrackSpec) else ())}
+        return TrackSpec(self.rate, self.hop, columns, tuple(name for name in columns if name in known))
 
 
 class FramesSpec(_Grid, frozen=True, tag="frames"):
@@ -64,6 +67,8 @@ class TrackSpec(_Grid, frozen=True, tag="track"):
     """Named columns. A block is float32 of shape (rows, columns), with NaN where there is no value."""
 
     columns: tuple[str, ...]
+    bands: tuple[str, ...] = ()
+    """The columns that are natural logarithms of energy in mel bands, and so move with the level."""
 
     def empty(self) -> Array:
         return np.empty((0, len(self.columns)), np.float32)

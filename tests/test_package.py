@@ -1,6 +1,8 @@
 """The package as users get it."""
 
 import ast
+import doctest
+import importlib
 import os
 import shutil
 import subprocess
@@ -8,6 +10,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -73,18 +76,49 @@ def imports(path):
             yield statement.module
 
 
+RANKS = [
+    "protocol",
+    "nodes",
+    "graphs",
+    "io",
+    "runtime corpus",
+    "monitor",
+    "web lab",
+    "api estimators",
+    "cli",
+    "__init__ __main__",
+]
+"""Each imports only from those before it."""
+SHARED = ["dsp", "ml"]
+
+
+def rank(parts):
+    return next(place for place, names in enumerate(RANKS) if parts[0] in names.split())
+
+
 def test_imports_point_one_way():
-    order = list(LAYERS.values())
-
-    def layer(package):
-        return order.index(package if package in order else "")
-
     for name, path in shipped_files().items():
-        own = layer(name.split("/")[1])
+        own = name.removesuffix(".py").split("/")[1:]
         for module in imports(path) if name.endswith(".py") else ():
-            top, package, *_ = [*module.split("."), ""]
-            assert top != "sonant" or layer(package) <= own, f"{name} imports {module}"
-            assert own == layer("") or top not in ("zmq", "asyncio", "typer"), f"{name} imports {module}"
+            top, *other = module.split(".")
+            assert top not in ("torch", "scripts"), f"{name} imports {module}"
+            assert rank(own) > RANKS.index("io") or top not in ("zmq", "asyncio", "typer"), (
+                f"{name} imports {module}"
+            )
+            if top == "sonant" and other:
+                assert other[0] == own[0] or rank(other) < rank(own), f"{name} imports {module}"
+                if own[0] == other[0] == "nodes" and own[1] in SHARED:
+                    assert other[1] in SHARED[: SHARED.index(own[1]) + 1], f"{name} imports {module}"
+
+
+def test_the_examples_in_docstrings_hold():
+    modules = [
+        name[:-3].replace("/", ".")
+        for name, path in shipped_files().items()
+        if name.endswith(".py") and b">>> " in path.read_bytes()
+    ]
+    results = [doctest.testmod(importlib.import_module(name), extraglobs={"np": np}) for name in modules]
+    assert sum(each.attempted for each in results) and not any(each.failed for each in results)
 
 
 def test_help_imports_nothing_heavy():

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sonant.nodes.kernel import fast_kernel
-from sonant.nodes.signal.filterbank import ENERGY_FLOOR, FULL_SCALE, band_limits
+from sonant.nodes.dsp.filterbank import ENERGY_FLOOR, FULL_SCALE, band_limits
+from sonant.nodes.dsp.kernel import fast_kernel
 from sonant.nodes.signal.frame import MAX_OVERLAP
 from sonant.nodes.signal.windows import Context
 from sonant.protocol import Array, AudioSpec, Count, Hertz, Item, Millis, Node, SonantError, TrackSpec, node

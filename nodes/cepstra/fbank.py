@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from sonant.nodes.signal.filterbank import Filterbank, Taper, band_limits, mel_weights
+from sonant.nodes.dsp.filterbank import Filterbank, Taper, band_limits, mel_weights
 from sonant.protocol import Array, Count, FramesSpec, Hertz, Node, Share, TrackSpec, node
 
 
@@ -33,7 +33,8 @@ class Fbank(Node):
         low_hz, high_hz = band_limits(max(self.low_hz, lowest), min(self.high_hz, highest), frames.rate)
         weigh = partial(mel_weights, bands=self.bands, low_hz=low_hz, high_hz=high_hz)
         self._filterbank = Filterbank(frames, weigh, taper=self.taper, preemphasis=self.preemphasis)
-        return frames.track(*(f"fbank{band}" for band in range(self.bands)))
+        columns = [f"fbank{band}" for band in range(self.bands)]
+        return frames.track(*columns, bands=columns)
 
     def process(self, frames: Array) -> Array:
         energies = self._filterbank(frames)

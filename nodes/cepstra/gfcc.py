@@ -1,7 +1,7 @@
 """Gammatone cepstra."""
 
 from sonant.nodes.cepstra.cochleagram import Cochleagram
-from sonant.nodes.signal.filterbank import cosine_basis, project
+from sonant.nodes.dsp.filterbank import cosine_basis, project
 from sonant.protocol import Array, AudioSpec, Count, TrackSpec, node
 
 

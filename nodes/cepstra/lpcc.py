@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sonant.nodes.kernel import kernel
-from sonant.nodes.signal.filterbank import ENERGY_FLOOR, FULL_SCALE, batches, condition, sine_lifter, taper_of
-from sonant.nodes.voice.prediction import autocorrelations, levinson_predictors
+from sonant.nodes.dsp.filterbank import ENERGY_FLOOR, FULL_SCALE, batches, condition, sine_lifter, taper_of
+from sonant.nodes.dsp.kernel import kernel
+from sonant.nodes.dsp.prediction import autocorrelations, levinson_predictors
 from sonant.protocol import Array, Count, FramesSpec, Node, Share, SonantError, TrackSpec, node
 
 

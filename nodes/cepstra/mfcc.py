@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 
 from sonant.nodes.cepstra.fbank import Fbank
-from sonant.nodes.signal.filterbank import cosine_basis, project, sine_lifter
+from sonant.nodes.dsp.filterbank import cosine_basis, project, sine_lifter
 from sonant.protocol import Array, Count, FramesSpec, TrackSpec, node
 
 Lifter = Annotated[float, msgspec.Meta(ge=0, le=1000)]

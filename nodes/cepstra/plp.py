@@ -6,7 +6,7 @@ import numpy as np
 
 from sonant.nodes.cepstra.lpcc import all_pole_cepstra
 from sonant.nodes.cepstra.mfcc import Lifter
-from sonant.nodes.signal.filterbank import Filterbank, band_limits, project, sine_lifter
+from sonant.nodes.dsp.filterbank import Filterbank, band_limits, project, sine_lifter
 from sonant.protocol import Array, Count, FramesSpec, Hertz, Node, SonantError, TrackSpec, node
 
 

@@ -1,13 +1,14 @@
 """Segments for a recogniser that has no endpointer."""
 
-from collections import deque
-
 import numpy as np
 
+from sonant.nodes.dsp.spans import SpanQueue
 from sonant.protocol import Array, Event, Events, Item, Span, TrackSpec
 
 BRIDGE_MS = 100
+"""A shorter lapse, such as a stop's closure or a tracker's slip, does not end a run."""
 SHORTEST_MS = 50
+"""A shorter run is a click, not a speech sound."""
 
 
 class RunFinder:
@@ -15,7 +16,7 @@ class RunFinder:
 
     def __init__(self, track: TrackSpec, item: Item, longest_s: float) -> None:
         self._track = track
-        self._given = None if item.spans is None else deque(item.spans)
+        self._spans = SpanQueue(item, track.rate)
         self._bridge = max(1, track.rows(BRIDGE_MS))
         self._longest = track.rows(1000 * longest_s)
         self._seen = 0
@@ -23,8 +24,8 @@ class RunFinder:
 
     def push(self, rows: Array) -> Events:
         first, self._seen = self._seen, self._seen + len(rows)
-        if self._given is not None:
-            return self._pass_given(self._given, ended=False)
+        if self._spans.given:
+            return self._as_events(self._spans.due(self._seen * self._track.hop))
         found = []
         for row in (first + np.flatnonzero(~np.isnan(rows).any(axis=1))).tolist():
             if self._run and (row - self._run[1] >= self._bridge or row - self._run[0] >= self._longest):
@@ -35,9 +36,7 @@ class RunFinder:
         return Events(tuple(found), (self._run[0] if self._run else self._seen) * self._track.hop)
 
     def drain(self) -> Events:
-        if self._given is not None:
-            return self._pass_given(self._given, ended=True)
-        return Events(tuple(self._close()))
+        return self._as_events(self._spans.due()) if self._spans.given else Events(tuple(self._close()))
 
     def _close(self) -> list[Event]:
         run, self._run = self._run, None
@@ -45,10 +44,8 @@ class RunFinder:
             return []
         return [Event(run[0] * self._track.hop, run[1] * self._track.hop)]
 
-    def _pass_given(self, given: deque[Span], *, ended: bool) -> Events:
-        rate, heard = self._track.rate, self._seen * self._track.hop
-        found = []
-        while given and (ended or given[0].end * rate <= heard):
-            span = given.popleft()
-            found.append(Event(round(min(span.start * rate, heard)), round(min(span.end * rate, heard))))
-        return Events(tuple(found), min(heard, round(given[0].start * rate)) if given else heard)
+    def _as_events(self, spans: list[Span]) -> Events:
+        heard = self._seen * self._track.hop
+        return Events(
+            tuple(Event(*self._spans.samples(span, heard)) for span in spans), self._spans.horizon(heard)
+        )

@@ -3,14 +3,25 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from sonant.nodes.recognisers.base import Learnt, Recogniser, Take
+from sonant.nodes.dsp.spans import SpanQueue
 from sonant.nodes.recognisers.runs import RunFinder
-from sonant.protocol import Array, Event, Events, EventsSpec, Item, Needs, SonantError, TrackSpec
+from sonant.protocol import (
+    Array,
+    Event,
+    Events,
+    EventsSpec,
+    Item,
+    Needs,
+    Parameters,
+    Recogniser,
+    SonantError,
+    Take,
+    TrackSpec,
+)
 
 MAX_SEGMENT_S = 60.0
 REFUSED = ""
@@ -46,11 +57,11 @@ class SegmentRecogniser(Recogniser):
     def prepare(self, track: TrackSpec) -> None:
         """Check the track's columns, before any data."""
 
-    def learn(self, examples: Sequence[Example]) -> Learnt:
+    def learn(self, examples: Sequence[Example]) -> Parameters:
         """Learn from segments of one row or more. `labels` is already set, in sorted order."""
         raise NotImplementedError
 
-    def adopt(self, learnt: Learnt) -> None:
+    def adopt(self, parameters: Parameters) -> None:
         """Take up what `learn` returned. `labels` is already set."""
         raise NotImplementedError
 
@@ -71,16 +82,16 @@ class SegmentRecogniser(Recogniser):
         self.prepare(track)
         return EventsSpec(track.rate)
 
-    def fit(self, takes: Sequence[Take]) -> Learnt:
+    def fit(self, takes: Sequence[Take]) -> Parameters:
         examples = [example for take in takes for example in self.examples(take)]
         self.labels = tuple(sorted({label for take in takes for label in take.labels} - {REFUSED}))
         if unheard := set(self.labels) - {example.label for example in examples}:
             raise SonantError(f"no speech was found in any take of '{min(unheard)}'.")
         return {**self.learn(examples), "labels": list(self.labels)}
 
-    def load(self, learnt: Learnt) -> None:
-        self.labels = tuple(str(label) for label in learnt["labels"])
-        self.adopt(learnt)
+    def load(self, parameters: Parameters) -> None:
+        self.labels = tuple(str(label) for label in parameters["labels"])
+        self.adopt(parameters)
 
     def examples(self, take: Take) -> list[Example]:
         """A take's segments, cut exactly as listening would cut them. Silent ones are left out."""
@@ -93,12 +104,12 @@ class SegmentRecogniser(Recogniser):
         ]
 
     def start(self, item: Item) -> None:
-        self._spans = deque(item.spans or ())
+        self._spans = SpanQueue(item, self.track.rate)
         self._finder = None if self._endpointed else RunFinder(self.track, item, MAX_SEGMENT_S)
-        self._waiting: deque[Event] = deque()
-        self._rows = self.track.empty()
-        self._first_row = 0
-        self._horizon = 0
+        self._waiting: deque[Event] = deque()  # Segments whose last rows have not come yet.
+        self._rows = self.track.empty()  # The rows that a segment may still need.
+        self._first_row = 0  # The index of the first of them.
+        self._horizon = 0  # No later segment starts before this sample.
 
     def process(self, track: Array, segments: Events | None = None) -> Events:
         return self._decide(self._cut(track, segments))
@@ -149,11 +160,10 @@ class SegmentRecogniser(Recogniser):
                     Event(start, end, label, guess.best, float(guess.confidence), event.final, guess.note)
                 )
         # A decision on a given span starts where the span does, which may be before its speech.
-        given = [round(span.start * self.track.rate) for span in islice(self._spans, 1)]
-        return Events(tuple(decisions), min([self._first_row * self.track.hop, *given]))
+        return Events(tuple(decisions), self._spans.horizon(self._first_row * self.track.hop))
 
     def _times(self, event: Event) -> tuple[int, int]:
         """A span with an end of its own keeps its times. Otherwise they are those of the speech found."""
-        if event.final and self._spans and np.isfinite((span := self._spans.popleft()).end):
+        if event.final and self._spans and np.isfinite((span := self._spans.take()).end):
             return round(span.start * self.track.rate), round(span.end * self.track.rate)
         return event.start, event.end

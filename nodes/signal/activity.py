@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonant.nodes.kernel import fast_kernel, kernel
-from sonant.nodes.signal.filterbank import ENERGY_FLOOR, Filterbank, batches, mel_weights
+from sonant.nodes.dsp.filterbank import ENERGY_FLOOR, Filterbank, batches, mel_weights
+from sonant.nodes.dsp.kernel import fast_kernel, kernel
 from sonant.protocol import Array, FramesSpec
 
 BANDS = 12

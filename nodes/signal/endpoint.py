@@ -1,11 +1,11 @@
 """Finding where speech starts and stops."""
 
-from collections import deque
 from typing import Annotated
 
 import msgspec
 import numpy as np
 
+from sonant.nodes.dsp.spans import SpanQueue
 from sonant.nodes.signal.activity import BANDS, SILENT, SMOOTH_MS, ActivityMeter, Evidence, excess_db
 from sonant.protocol import (
     Array,
@@ -34,11 +34,15 @@ STRAY_DB = 15
 
 LONGEST_SPAN_S = 60.0
 _LOOK_BACK_MS = 200
+"""A finished segment is searched this far before its onset: the length of a faint fricative."""
 _OPENING_MS = 600
+"""Sound at the very start may turn out to be speech for this long: about one word."""
 _ECHO_MS = 700
+"""A sound this soon after a word may be its echo, or a breath."""
 _BACKGROUND_MS = 100
-_FIRST_GUESS_MS = 60
-_GUESS_EVERY_MS = 50
+"""Less quiet than this in a span is not enough to be called its background."""
+_FIRST_GUESS_MS, _GUESS_EVERY_MS = 60, 50
+"""Running events start once a few pitch periods are in, and come as often as an eye can follow."""
 
 
 def quietest(bands: Array, rows: int) -> Array:
@@ -92,18 +96,21 @@ class Endpoint(Node):
 
     def start(self, item: Item) -> None:
         self._meter.reset()
-        self._given = None if item.spans is None else deque(item.spans)
+        self._spans = SpanQueue(item, self._frames.rate)
         self._live = item.live
         self._bands = np.empty((0, BANDS), np.float32)
-        self._voiced = np.empty(0, bool)
+        self._voiced = np.empty(0, bool)  # With `_bands`, a row for each frame that may still be needed.
         self._first = 0  # The row that those two start at.
-        self._seen = 0
+        self._seen = 0  # Rows so far.
         self._done = 0  # No segment may start before this row.
-        self._onset: int | None = None
-        self._last = self._clear = 0
+        self._onset: int | None = None  # The row at which the open segment began, if one is open.
+        self._last = 0  # Its latest row of speech.
+        self._clear = 0  # How many of its rows stood clear of the background.
+        self._peak = 0.0  # Its greatest energy, or that of the word just before it.
         self._opening = 0  # The row at which sound last began, after nothing or digital silence.
-        self._peak = self._opening_peak = 0.0
-        self._background: Array | None = None
+        self._opening_peak = 0.0  # The greatest energy since then, while the opening lasts.
+        self._background: Array | None = None  # Band energies, as known at the open segment's latest row.
+        self._trusted = False  # Whether that background was heard with no voice over it.
 
     def process(self, frames: Array) -> Events:
         if not len(frames):
@@ -112,26 +119,23 @@ class Endpoint(Node):
         self._bands = np.concatenate([self._bands, evidence.bands])
         self._voiced = np.concatenate([self._voiced, evidence.voiced])
         first, self._seen = self._seen, self._seen + len(frames)
-        if self._given is None:
+        if not self._spans.given:
             return self._report(self._follow(evidence, first))
-        events = []
-        while self._given and self._given[0].end * self._frames.rate <= self._seen * self._frames.hop:
-            events.append(self._trim(self._given.popleft()))
-        return self._report(events)
+        return self._report([self._trim(span) for span in self._spans.due(self._seen * self._frames.hop)])
 
     def finish(self) -> Events:
-        if self._given is None:
+        if not self._spans.given:
             return self._report(self._close(self._seen))
-        return self._report([self._trim(self._given.popleft()) for _ in range(len(self._given))])
+        return self._report([self._trim(span) for span in self._spans.due()])
 
     def _report(self, events: list[Event]) -> Events:
         """Add the horizon, and forget the rows before it."""
-        if self._given is None:
+        if not self._spans.given:
             earliest = self._opening if self._seen - self._opening < self._opening_rows else self._seen
             onset = earliest if self._onset is None else min(earliest, self._onset)
             needed = self._reach_back(onset) - self._margin
         else:
-            needed = self._row_at(self._given[0].start) - 1 if self._given else self._seen
+            needed = self._row_at(self._spans.horizon(self._seen * self._frames.hop)) - bool(self._spans)
         spent = max(0, needed - self._first)
         self._bands, self._voiced = self._bands[spent:], self._voiced[spent:]
         self._first += spent
@@ -140,9 +144,8 @@ class Endpoint(Node):
     def _reach_back(self, onset: int) -> int:
         return max(self._done, onset - self._look_back)
 
-    def _row_at(self, seconds: float) -> int:
-        hop = self._frames.hop
-        return -(-round(min(seconds * self._frames.rate, self._seen * hop)) // hop)
+    def _row_at(self, sample: int) -> int:
+        return -(-sample // self._frames.hop)
 
     def _follow(self, evidence: Evidence, first: int) -> list[Event]:
         """Open and close segments, a frame at a time."""
@@ -204,9 +207,8 @@ class Endpoint(Node):
         return events
 
     def _trim(self, span: Span) -> Event:
-        first, stop = max(self._first, self._row_at(span.start)), self._row_at(span.end)
-        rate, heard = self._frames.rate, self._seen * self._frames.hop
-        begins, ends = (round(min(max(0, at) * rate, heard)) for at in (span.start, span.end))
+        begins, ends = self._spans.samples(span, self._seen * self._frames.hop)
+        first, stop = max(self._first, self._row_at(begins)), self._row_at(ends)
         bands = self._bands[first - self._first : max(first, stop) - self._first]
         levels = bands.sum(axis=1)
         sounding = np.flatnonzero(levels >= SILENT)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sonant.nodes.signal.filterbank import batches, condition
+from sonant.nodes.dsp.filterbank import batches, condition
 from sonant.protocol import Array, FramesSpec, Node, TrackSpec, node
 
 SILENCE_DB = -150.0

@@ -15,7 +15,8 @@ class Join(Node):
     """The columns to keep, in order. All of them by default."""
 
     def configure(self, *tracks: TrackSpec) -> TrackSpec:
-        joined = tracks[0].track(*(column for track in tracks for column in track.columns))
+        bands = [band for track in tracks for band in track.bands]
+        joined = tracks[0].track(*(column for track in tracks for column in track.columns), bands=bands)
         kept = self.columns or joined.columns
         counts = Counter(joined.columns)
         if repeated := [column for column in kept if counts[column] > 1]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sonant.nodes.kernel import kernel
+from sonant.nodes.dsp.kernel import kernel
 from sonant.protocol import Array, Item, Millis, Node, TrackSpec, node
 
 

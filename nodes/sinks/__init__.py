@@ -1,1 +1,1 @@
-"""Where results go."""
+"""Nodes whose stream is a graph's result."""

@@ -3,17 +3,17 @@
 from typing import Any
 
 from sonant.nodes.signal.join import Join
-from sonant.protocol import EventsSpec, Node, SonantError, TrackSpec, node
+from sonant.protocol import EventsSpec, Sink, SonantError, TrackSpec, node
 
 _OWN_COLUMNS = ("file", "time")
 
 
 @node("log")
-class Log(Node):
-    """The graph's result: one stream of events, or tracks side by side.
+class Log(Sink):
+    """A result of the graph: one stream of events, or tracks side by side.
 
     The command line says where it goes: the terminal, or with `-o` a CSV, JSON lines, npz, Parquet or
-    TextGrid file. A graph cannot name a file.
+    TextGrid file. A graph cannot name a file. With several logs, `-o out.csv` gives `out.NAME.csv` for each.
     """
 
     columns: tuple[str, ...] = ()

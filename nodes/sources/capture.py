@@ -4,13 +4,13 @@ from typing import Annotated
 
 import msgspec
 
-from sonant.protocol import AudioSpec, Needs, Node, node
+from sonant.protocol import AudioSpec, Needs, Source, node
 
 _Rate = Annotated[int, msgspec.Meta(ge=4000, le=192_000)]
 
 
 @node("capture")
-class Capture(Node):
+class Capture(Source):
     """Sound from a microphone, files or a corpus, as the command line decides, resampled to one rate.
 
     Training lowers `rate` to that of the corpus, so that a model never listens to a band it has not heard.
@@ -21,7 +21,8 @@ class Capture(Node):
     min_rate: _Rate | None = None
     """Recordings sampled below this are refused. Unless it is set, training sets it to `rate`."""
     channel: Annotated[int, msgspec.Meta(ge=0, le=1024)] = 0
-    """The channel to use, counting from 1. The default, 0, is the mean of them all."""
+    """The channel to use, counting from 1. The default, 0, is their mean, with any of opposite polarity
+    turned round."""
 
     def configure(self) -> AudioSpec:
         if self.min_rate:

@@ -7,13 +7,13 @@ import numpy as np
 
 from sonant.nodes.sources.synthesis import synthesise
 from sonant.nodes.sources.voices import GLOTTISES, TARGETS, Voice
-from sonant.protocol import Array, AudioSpec, Millis, Node, SonantError, node, suggest
+from sonant.protocol import Array, AudioSpec, Millis, SonantError, SoundSource, node, suggest
 
 MAX_SECONDS = 120
 
 
 @node("synth")
-class Synth(Node):
+class Synth(SoundSource):
     """Synthesise vowels, each after a pause, in place of a microphone or file.
 
     Liljencrants-Fant glottal pulses, with a little jitter and breath, pass through formant resonators in

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from sonant.nodes.kernel import kernel
+from sonant.nodes.dsp.kernel import kernel
 from sonant.protocol import Array
 
 Shape = Literal["lf", "rosenberg", "polynomial"]

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from sonant.nodes.kernel import kernel
+from sonant.nodes.dsp.kernel import kernel
 from sonant.protocol import Array, FramesSpec, Node, SonantError, TrackSpec, node
 
 STEP_HZ = 50

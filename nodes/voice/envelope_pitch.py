@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sonant.nodes.signal.filterbank import batches
+from sonant.nodes.dsp.filterbank import batches
 from sonant.nodes.signal.highpass import fft_size
 from sonant.protocol import Array, FramesSpec, Node, TrackSpec, node
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from sonant.nodes.voice.prediction import (
+from sonant.nodes.dsp.prediction import (
     autocorrelations,
     burg_predictors,
     levinson_predictors,

@@ -5,8 +5,8 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from sonant.nodes.kernel import kernel
-from sonant.nodes.voice.resampling import Resampler
+from sonant.nodes.dsp.kernel import kernel
+from sonant.nodes.dsp.resampling import Resampler
 from sonant.protocol import Array, FramesSpec, Node, SonantError, TrackSpec, node
 
 RATE = 22050

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonant.nodes.kernel import kernel
+from sonant.nodes.dsp.kernel import kernel
 from sonant.protocol import Array, FramesSpec, Node, TrackSpec, node
 
 STEP_DB = 8.0

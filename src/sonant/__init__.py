@@ -4,19 +4,23 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sonant.api import run
+    from sonant.api import Stream, run
     from sonant.lab.evaluation import evaluate
+    from sonant.lab.measure.api import measure
     from sonant.lab.studies import study
-    from sonant.lab.training import train
+    from sonant.lab.training import combine, train
     from sonant.protocol import SonantError
 
 __version__ = "0.1.0"
-__all__ = ["SonantError", "evaluate", "run", "study", "train"]
+__all__ = ["SonantError", "Stream", "combine", "evaluate", "measure", "run", "study", "train"]
 
 # Imported on first use, so that a node's process loads only what that node needs.
 _HOMES = {
     "SonantError": "sonant.protocol",
+    "Stream": "sonant.api",
+    "combine": "sonant.lab.training",
     "evaluate": "sonant.lab.evaluation",
+    "measure": "sonant.lab.measure.api",
     "run": "sonant.api",
     "study": "sonant.lab.studies",
     "train": "sonant.lab.training",

@@ -8,7 +8,6 @@ from typer.testing import CliRunner
 
 from sonant.cli.app import app
 from sonant.lab.measure import corpus as measuring
-from sonant.lab.measure.tokens import is_vowel
 from sonant.nodes.sources.synth import Synth
 from sonant.nodes.sources.voices import TARGETS
 from sonant.protocol import SonantError
@@ -51,18 +50,6 @@ def folder(tmp_path_factory):
     for voice in ("man", "child"):
         record(root / voice / "take.wav", voice)
     return root
-
-
-@pytest.mark.parametrize(
-    "label", ["a", "ɐː", "ˈɛ̃", "é", "aɪ̯", "a͡ʊ", "aj", "ɚ", "y", "a˧˥", "AH0", "iy", "ax-h"]
-)
-def test_knows_vowels(label):
-    assert is_vowel(label)
-
-
-@pytest.mark.parametrize("label", ["", "sil", "pau", "epi", "j", "Y", "i̯", "n̩", "el", "hh", "tʲ", "ː", "1"])
-def test_knows_what_is_no_vowel(label):
-    assert not is_vowel(label)
 
 
 def test_gives_a_right_row_for_each_vowel(folder, tmp_path):

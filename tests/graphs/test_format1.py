@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import sonant
-from sonant.graphs import save_model
+from sonant.io.outputs import save_model
 from sonant.nodes.catalogue import node_types
-from sonant.nodes.recognisers.base import Recogniser
+from sonant.protocol import Recogniser
 from support.corpus import graph_around, trained, vowel, write_corpus
 from support.sounds import utterance
 

@@ -1,7 +1,6 @@
 """The vowels graph and its bundled model, and the psc graph, as users run them."""
 
 import signal
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,15 +11,13 @@ from scipy.signal import butter, lfilter
 import sonant
 from sonant.corpus import read_corpus
 from sonant.graphs import check, load
-from sonant.lab.augment import add_noise
-from sonant.nodes.sources.playback import Feed, Player
+from sonant.nodes.dsp.augmentation import add_noise
 from sonant.nodes.sources.synthesis import synthesise
 from sonant.nodes.sources.voices import GLOTTISES, TARGETS
-from sonant.protocol import Data, Item, SonantError
-from sonant.runtime.pipeline import Pipeline
+from sonant.protocol import SonantError
 from support.commands import read_csv, read_until, started, wait_for
 from support.commands import sonant as command
-from support.corpus import write_corpus
+from support.corpus import with_parameter, write_corpus
 from support.sounds import utterance
 
 RATE = 16000
@@ -94,17 +91,9 @@ def test_most_real_nasals_are_rejected_and_hardly_any_vowel(corpora):
 
 
 def test_running_guesses_start_early_and_follow_a_change_of_vowel():
-    plan = check(load("vowels"))
     sound = utterance(np.concatenate([held("i", seconds=1), held("ɑ", seconds=1)]))
-    pipeline, player = Pipeline(plan, ["vowel"]), Player(plan.source.node, Feed())
-    guesses = [
-        (event.end / RATE - 0.45, event.label)
-        for message in player.array(sound, RATE, Item(live=True))
-        for output in pipeline.push([message])["vowel"]
-        if isinstance(output, Data)
-        for event in output.block.events
-        if not event.final
-    ]
+    rows = sonant.Stream("vowels", RATE, guesses=True).push(sound)
+    guesses = list(zip(rows["end"][~rows["final"]] - 0.45, rows["label"][~rows["final"]], strict=True))
     assert next(time for time, label in guesses if label) < 0.15
     assert {label for time, label in guesses if 0.1 < time < 1} == {"i"}
     assert {label for time, label in guesses if 1.25 < time < 2} == {"ɑ"}
@@ -146,9 +135,10 @@ def test_two_takes_of_two_vowels_are_enough_and_unvoiced_takes_are_refused(tmp_p
 @pytest.mark.parametrize("name", ["glide.whiteners", "glide.formant_roots", "glide.means", "held.weights0"])
 def test_a_damaged_model_is_refused(name):
     model = load("vowels")
-    broken = 0 * model.learnt[name] if name.endswith(("whiteners", "roots")) else model.learnt[name][:1]
+    stored = model.state["vowel"].parameters[name]
+    broken = 0 * stored if name.endswith(("whiteners", "roots")) else stored[:1]
     with pytest.raises(SonantError, match="damaged"):
-        check(replace(model, learnt={**model.learnt, name: broken}))
+        check(with_parameter(model, "vowel", name, broken))
 
 
 def test_normalised_clusters_reach_the_papers_figure(corpora):

@@ -13,9 +13,9 @@ import sonant
 from sonant.corpus import read_corpus
 from sonant.graphs import check
 from sonant.lab import bench
-from sonant.lab.augment import add_noise
 from sonant.lab.scores import Edits, Outcome, edits, merge_silence, score, wilson
 from sonant.lab.splits import split_corpus
+from sonant.nodes.dsp.augmentation import add_noise
 from sonant.protocol import SonantError
 from support import commands
 from support.corpus import vowel, write_corpus

@@ -5,11 +5,11 @@ from itertools import pairwise, takewhile
 import numpy as np
 import pytest
 
+import sonant
 from sonant.graphs import check
 from sonant.graphs.plan import build, ports
 from sonant.nodes.catalogue import node_types
-from sonant.nodes.recognisers.base import Recogniser
-from sonant.protocol import Data, Events, EventsSpec, Item, ItemEnd, Span
+from sonant.protocol import Data, Events, EventsSpec, Item, ItemEnd, Recogniser, Span
 from sonant.runtime.pipeline import Pipeline, whole
 from support.corpus import graph_around, trained, vowel
 from support.sounds import utterance
@@ -127,6 +127,24 @@ def test_it_looks_no_further_ahead_than_it_declares(subject):
             given += len(block)
             assert given * spec.hop >= (stop - 1) * hop - spec.rate * node.lookahead_ms / 1000 - 1
     assert given or horizon
+
+
+def test_an_event_comes_within_the_delay_that_the_graph_declares(manifest):
+    for kind in KINDS:
+        graph, name = graph_around(kind)
+        if not isinstance(check(graph).steps[name].spec, EventsSpec):
+            continue
+        graph = trained(graph.around(name), manifest)
+        step = check(graph).steps[name]
+        rate, chunk = step.spec.rate, step.spec.rate // 100
+        sound = np.pad(utterance(*(vowel(label, rate=rate) for label in "ai"), rate=rate), (0, 2 * rate))
+        stream = sonant.Stream(graph, rate)
+        delays = [
+            (at + chunk) / rate - end
+            for at in range(0, len(sound), chunk)
+            for end in stream.push(sound[at : at + chunk])["end"]
+        ]
+        assert delays and max(delays) <= step.delay_ms / 1000 + 0.03, kind
 
 
 @pytest.mark.filterwarnings("error")

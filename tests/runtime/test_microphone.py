@@ -10,9 +10,9 @@ import pytest
 import soundfile
 
 from sonant.graphs import check, load
-from sonant.nodes.sinks.rows import Rows
-from sonant.nodes.sources import microphone as live_input
-from sonant.nodes.sources.playback import Feed, Player
+from sonant.io import microphone as live_input
+from sonant.io.playback import Feed, Player
+from sonant.io.rows import Rows
 from sonant.protocol import Gap, SonantError
 from sonant.runtime.pipeline import Pipeline
 from support.commands import read_csv, read_until, sonant, started, wait_for
@@ -97,7 +97,7 @@ def test_a_graph_that_falls_behind_gets_a_counted_gap_on_every_branch(monkeypatc
     monkeypatch.setattr(live_input, "BACKLOG_S", 1.0)
     plan = check(load("formants"))
     pipeline, rows = Pipeline(plan, list(plan.steps)), Rows(plan.log.spec)
-    packets = Player(plan.source.node, Feed(microphone=True)).packets()
+    packets = Player(plan.source, Feed(microphone=True)).packets()
     gaps = dict.fromkeys(plan.steps, ())
 
     def step():

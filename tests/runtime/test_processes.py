@@ -13,7 +13,8 @@ import soundfile
 import zmq
 
 from sonant import run
-from sonant.graphs import Step, builtin_graphs, load, save_model
+from sonant.graphs import Step, builtin_graphs, load
+from sonant.io.outputs import save_model
 from sonant.nodes.signal.join import Join
 from sonant.protocol import Data, Item, ItemEnd, SonantError, TrackSpec
 from sonant.runtime import stage
@@ -42,7 +43,7 @@ def alive(process):
 @pytest.mark.parametrize("name", builtin_graphs())
 def test_processes_agree_with_inline(name, manifest, tmp_path):
     graph = load(name)
-    save_model(graph if graph.learnt else trained(graph, manifest), model := tmp_path / "model.sonant")
+    save_model(graph if graph.state else trained(graph, manifest), model := tmp_path / "model.sonant")
     (folder := tmp_path / "in").mkdir()
     soundfile.write(folder / "long.wav", utterance(*map(vowel, "aiuaiuai")), 16000)
     soundfile.write(
@@ -71,7 +72,7 @@ def test_every_placement_and_transport_gives_the_same_file(chain, noises, tmp_pa
 
 def test_a_join_finishes_though_one_branch_holds_back_thousands_of_messages(chain, tmp_path):
     # Tiny blocks make a packet of every 160 samples, as a microphone does.
-    script = "from sonant.nodes.sources import playback\nplayback.BLOCK_SAMPLES = 160"
+    script = "from sonant.io import playback\nplayback.BLOCK_SAMPLES = 160"
     (tmp_path / "small_blocks.py").write_text(script)
     sound = np.random.default_rng(0).uniform(-1, 1, 160 * 5000).astype(np.float32)
     soundfile.write(tmp_path / "a.wav", sound, 16000, "FLOAT")

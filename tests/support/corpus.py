@@ -1,6 +1,7 @@
 """A tiny synthetic corpus, and a trained graph around any node type."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 import soundfile
@@ -11,7 +12,7 @@ from sonant.graphs.library import builtin_studies
 from sonant.graphs.plan import ports
 from sonant.graphs.study import load_study
 from sonant.nodes.catalogue import node_type
-from sonant.nodes.recognisers.base import Recogniser
+from sonant.protocol import Recogniser
 from support.sounds import buzz, utterance
 
 VOWELS = {"a": (750, 1200, 2600, 3500), "i": (290, 2300, 3000, 3700), "u": (320, 750, 2300, 3400)}
@@ -68,8 +69,14 @@ def _shipped_graphs():
     return graphs + [cell.graph for name in builtin_studies() for cell in load_study(name).cells]
 
 
+def with_parameter(model, node, name, value):
+    """The model with one of a recogniser's stored values changed."""
+    state = replace(model.state[node], parameters={**model.state[node].parameters, name: value})
+    return replace(model, state={**model.state, node: state})
+
+
 def trained(graph, manifest):
     """The graph ready to run, trained with few altered copies if it has a recogniser."""
-    if check(graph).recogniser is None:
+    if not check(graph).recognisers:
         return graph
     return sonant.train(graph, manifest, settings={"training.copies": min(1, graph.training.copies)}).model

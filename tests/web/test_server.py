@@ -14,7 +14,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from sonant.graphs import check, load
+from sonant.io.secret import data_folder
 from sonant.web.audience import BACKLOG, Audience
+from sonant.web.guard import secret_path
 from sonant.web.server import serve
 from support.browser import page_address
 from support.commands import sonant, started
@@ -39,7 +41,9 @@ def port(tmp_path, monkeypatch):
 def ask(port, method, path, body=None, **headers):
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
         content = json.dumps(body) if isinstance(body, dict) else body
-        connection.request(method, path, content, headers | (UPGRADE if path == "/stream" else {}))
+        connection.request(
+            method, secret_path(port) + path[1:], content, headers | (UPGRADE if path == "/stream" else {})
+        )
         response = connection.getresponse()
         response.content = response.read()
         return response
@@ -50,7 +54,13 @@ def stalled_page(port):
     client = socket.socket()
     client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
     client.connect(("127.0.0.1", port))
-    lines = ["GET /stream HTTP/1.1", f"Host: 127.0.0.1:{port}", *map(": ".join, UPGRADE.items()), "", ""]
+    lines = [
+        f"GET {secret_path(port)}stream HTTP/1.1",
+        f"Host: 127.0.0.1:{port}",
+        *map(": ".join, UPGRADE.items()),
+        "",
+        "",
+    ]
     client.sendall("\r\n".join(lines).encode())
     assert client.recv(12) == b"HTTP/1.1 101"
     return client
@@ -93,6 +103,19 @@ def test_a_foreign_host_or_origin_is_refused(port, headers, tmp_path):
         assert ask(port, "GET", path, **headers).status == 403
     assert ask(port, "POST", "/voices", {"name": "Sam", "corners": CORNERS}, **headers).status == 403
     assert not (tmp_path / "profiles").exists()
+
+
+def test_another_account_without_the_secret_is_refused(port, tmp_path, monkeypatch):
+    own = secret_path(port)
+    assert (data_folder() / "secret").stat().st_mode & 0o077 == 0
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "someone else"))
+    for start in ("/", own[:-2] + "/", secret_path(port)):
+        for path in ("", "main.js", "voices", "stream"):
+            with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+                connection.request("GET", start + path, headers=UPGRADE if path == "stream" else {})
+                response = connection.getresponse()
+                assert response.status == 403
+                assert own.strip("/").encode() not in response.read()
 
 
 def test_a_profile_is_replaced_only_when_asked(port):

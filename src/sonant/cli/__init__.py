@@ -13,6 +13,9 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
 
     from sonant.cli.app import app
+    from sonant.cli.signals import end_as_on_ctrl_c
+
+    end_as_on_ctrl_c()
 
     try:
         app()

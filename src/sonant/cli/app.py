@@ -36,6 +36,7 @@ def _options(
 app.command()(demo.demo)
 app.command()(run.run)
 app.command()(train.train)
+app.command()(train.combine)
 app.command()(evaluate.evaluate)
 app.command()(study.study)
 app.command()(measure.measure)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import msgspec
 
 from sonant.cli.console import complain
-from sonant.nodes.sinks.logbook import STANDARD_OUTPUT
+from sonant.io.logbook import STANDARD_OUTPUT
 from sonant.protocol import TrackSpec
 from sonant.runtime.job import Job
 from sonant.runtime.taps import Watcher

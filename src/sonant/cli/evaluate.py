@@ -15,6 +15,8 @@ def evaluate(
     folds: options.Folds = None,
     label: options.Label = None,
     tier: options.Tier = None,
+    annotations: options.Annotations = None,
+    node: options.Node = None,
     snr: Annotated[
         float | None, typer.Option(metavar="DB", min=-50, max=100, help="Add white noise to what is scored.")
     ] = None,
@@ -23,6 +25,7 @@ def evaluate(
     ] = None,
     as_json: options.Json = False,
     report: options.Report = None,
+    force: options.Force = False,
     settings: options.Settings = None,
     plugins: options.Plugins = None,
     jobs: options.Jobs = 1,
@@ -30,24 +33,30 @@ def evaluate(
 ) -> None:
     """Cross-validate a graph, or score a trained model."""
     from sonant.cli.console import list_problems, print_table, progress_bars
-    from sonant.cli.results import guard_output, print_json, print_tables
+    from sonant.cli.results import outputs_for, print_json, print_tables
     from sonant.corpus import read_corpus
     from sonant.graphs import load
     from sonant.graphs.graph import parse_settings
     from sonant.lab import evaluation
     from sonant.lab.page import write_page
     from sonant.lab.summary import evaluation_tables
-    from sonant.runtime.workers import Workers
+    from sonant.runtime.pool import Workers
 
     loaded = load(graph, parse_settings(settings or ()), bundled=False)
-    recordings = read_corpus(corpus, tier=tier)
-    guard_output(report, recordings, graph, corpus, *plugins or ())
-    with Workers(jobs, cluster) as workers, progress_bars() as progress:
-        result = evaluation.evaluate(
-            loaded, recordings, split=split, folds=folds, label=label, snr_db=snr, by=by or (),
-            workers=workers, progress=progress,
-        )  # fmt: skip
-    tables, confusion = evaluation_tables(result), result.confusion
+    recordings = read_corpus(corpus, tier=options.only_tier(tier), grids=annotations)
+    with outputs_for(recordings, graph, corpus, *plugins or (), force=force) as outputs:
+        if report:
+            outputs.claim(report)
+        with Workers(jobs, cluster) as workers, progress_bars() as progress:
+            result = evaluation.evaluate(
+                loaded, recordings, split=split, folds=folds, label=label, snr_db=snr, by=by or (), node=node,
+                workers=workers, progress=progress,
+            )  # fmt: skip
+        tables, confusion = evaluation_tables(result), result.confusion
+        if report:
+            write_page(
+                report, f"{Path(graph).name} on {corpus.name}", tables, {graph: confusion}, result.problems
+            )
     if as_json:
         print_json(result.to_json())
     else:
@@ -56,8 +65,4 @@ def evaluate(
         pairs = zip(confusion.truths, confusion.counts, strict=True)
         rows = [[truth, *(str(count or "·") for count in counts)] for truth, counts in pairs]
         print_table("Confusions: rows were said, columns were heard", header, rows)
-    if report:
-        write_page(
-            report, f"{Path(graph).name} on {corpus.name}", tables, {graph: confusion}, result.problems
-        )
     list_problems(result.problems)

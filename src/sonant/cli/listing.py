@@ -19,7 +19,7 @@ def check(
     from sonant.cli.reference import describe_spec
     from sonant.graphs.graph import parse_settings
     from sonant.graphs.writing import as_toml
-    from sonant.nodes.sinks.cells import printable
+    from sonant.io.cells import printable
 
     plan = graphs.check(graphs.load(graph, parse_settings(settings or ())))
     if toml:
@@ -38,9 +38,21 @@ def check(
     print_table(
         plan.graph.description, ["node", "type", "input", "look-ahead", "output"], rows, numbers=False
     )
-    if plan.recogniser:
-        labels = getattr(plan.recogniser.spec, "labels", ())
-        print(printable(f"Labels: {', '.join(labels)}") if labels else "It needs training before it can run.")
+    for step in plan.recognisers:
+        labels, which = getattr(step.spec, "labels", ()), f"{step.name}: " * (len(plan.recognisers) > 1)
+        print(
+            which
+            + (
+                printable(f"Labels: {', '.join(labels)}")
+                if labels
+                else "It needs training before it can run."
+            )
+        )
+    for name, state in plan.graph.state.items():
+        if name in plan.steps and state.version != (now := plan.steps[name].node.version):
+            print(
+                f"It was trained with version {state.version} of node '{name}', and runs with version {now}."
+            )
     print(f"{graph} is valid.")
 
 
@@ -79,7 +91,7 @@ def nodes(
 def devices() -> None:
     """List the microphones and other inputs."""
     from sonant.cli.console import print_table
-    from sonant.nodes.sources.microphone import portaudio
+    from sonant.io.microphone import portaudio
 
     library = portaudio()
     rows = [

@@ -10,11 +10,11 @@ from rich.text import Text
 
 from sonant.cli.console import complain
 from sonant.graphs import Plan
-from sonant.nodes.sinks.cells import printable
+from sonant.io.cells import printable
+from sonant.monitor.level import FLOOR_DB, WARNINGS, Level
+from sonant.monitor.roles import Roles
+from sonant.monitor.updates import Decision, Monitor, Update
 from sonant.runtime.taps import Taps
-from sonant.web.level import FLOOR_DB, WARNINGS, Level
-from sonant.web.monitor import Decision, Monitor, Update
-from sonant.web.roles import Roles
 
 _REDRAW_S = 0.1
 _BAR_CELLS = 30

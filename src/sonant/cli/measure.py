@@ -15,7 +15,13 @@ def measure(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="TABLE", help="A .csv, .jsonl, .npz or .parquet file.")
     ],
-    tier: options.Tier = None,
+    tier: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A tier to measure. Repeatable. By default, every speaker's phones."
+        ),
+    ] = None,
+    annotations: options.Annotations = None,
     word_tier: Annotated[
         str | None, typer.Option(metavar="NAME", help="The tier of words, if it is not called 'words'.")
     ] = None,
@@ -50,38 +56,36 @@ def measure(
         Path | None, typer.Option(metavar="FILE", help="Write the settings, for a methods section.")
     ] = None,
     settings: options.Settings = None,
+    force: options.Force = False,
     jobs: options.Jobs = 1,
     cluster: options.Cluster = None,
 ) -> None:
     """Make a table of duration, F0 and formants, with a row for each vowel."""
     from sonant.cli.console import complain, list_problems, progress_bars
-    from sonant.cli.results import guard_output
-    from sonant.corpus import read_corpus
+    from sonant.cli.results import outputs_for
+    from sonant.corpus.layouts import find_corpus
     from sonant.graphs import load
     from sonant.graphs.graph import parse_settings
-    from sonant.lab.measure.corpus import read_tokens
-    from sonant.lab.measure.methods import summary
-    from sonant.lab.measure.outputs import Outputs
+    from sonant.lab.measure.corpus import channel_of, read_tokens, reading_problems
+    from sonant.lab.measure.methods import list_passed_over, summary
+    from sonant.lab.measure.outputs import Products
     from sonant.lab.measure.table import parse_points, tabulate
-    from sonant.lab.measure.tokens import find_tokens
+    from sonant.lab.measure.tokens import Selection, find_tokens
     from sonant.runtime.journal import journal_path, open_journal
-    from sonant.runtime.report import Problem
-    from sonant.runtime.workers import Workers
+    from sonant.runtime.pool import Workers
 
     graph, percentages = load("formants", parse_settings(settings or ())), parse_points(points)
-    recordings = read_corpus(corpus, tier=tier)
-    tokens, problems = find_tokens(recordings, tier=tier, word_tier=word_tier, labels=labels, speaker=speaker)
+    recordings = find_corpus(corpus, annotated=bool(tier), grids=annotations)
+    selection = Selection(tier or (), word_tier, labels, speaker, channel_of(graph))
+    tokens, problems, passed_over = find_tokens(recordings, selection)
     command = shlex.join(["sonant", *sys.argv[1:]])
-    outputs = Outputs(output, normalise or (), chart, spectrograms, row or (), methods, command)
-    for path in outputs.check(tokens):
-        guard_output(path, recordings, corpus)
-    with Workers(jobs, cluster) as workers, progress_bars() as progress, open_journal(output) as journal:
-        readings, ends = read_tokens(graph, tokens, percentages, workers, journal, progress)
-        table = tabulate(tokens, readings, ends, percentages)
-        notes = outputs.write(graph, table, tokens, progress)
-    journal_path(output).unlink(missing_ok=True)
-    complain("\n".join([summary(table), *notes]))
-    for file, end in {token.file: ends[token.path] for token in tokens}.items():
-        if end.error or end.warning:
-            problems.append(Problem(file, end.error or end.warning, bool(end.error)))
-    list_problems(problems)
+    products = Products(output, normalise or (), chart, spectrograms, row or (), methods, command)
+    with outputs_for(recordings, corpus, force=force) as outputs:
+        products.check(tokens, outputs)
+        with Workers(jobs, cluster) as workers, progress_bars() as progress, open_journal(output) as journal:
+            readings, ends = read_tokens(graph, tokens, percentages, workers, journal, progress)
+            table = tabulate(tokens, readings, ends, percentages)
+            notes = products.write(graph, table, tokens, outputs, progress)
+        journal_path(output).unlink(missing_ok=True)
+    complain("\n".join([summary(table), *list_passed_over(passed_over), *notes]))
+    list_problems([*problems, *reading_problems(tokens, ends)])

@@ -14,6 +14,12 @@ def _load_plugins(paths: list[Path] | None) -> list[Path] | None:
     return paths
 
 
+def only_tier(tiers: list[str] | None) -> str | None:
+    if tiers and len(tiers) > 1:
+        raise typer.BadParameter("this command reads one tier at a time.", param_hint="--tier")
+    return tiers[0] if tiers else None
+
+
 GraphName = Annotated[str, typer.Argument(metavar="GRAPH", help="A built-in name, a graph file or a model.")]
 Corpus = Annotated[
     Path,
@@ -31,7 +37,15 @@ Plugins = Annotated[
         "--plugin", metavar="FILE.py", help="Load your own nodes. Repeatable.", callback=_load_plugins
     ),
 ]
-Tier = Annotated[str | None, typer.Option(metavar="NAME", help="The annotation tier whose intervals to use.")]
+# A list, so that a second one is refused rather than taken in place of the first.
+Tier = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="The annotation tier whose intervals to use.")
+]
+Annotations = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Where the annotations are, if not in the corpus.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that Sonant could not make again.")]
+Node = Annotated[str | None, typer.Option(metavar="NAME", help="Which recogniser, if the graph has several.")]
 Label = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The manifest column that holds the labels.")
 ]

@@ -28,9 +28,9 @@ def record(
 
     from sonant.cli.console import complain
     from sonant.corpus.collection import Collection
+    from sonant.io.cells import printable
+    from sonant.io.microphone import Microphone
     from sonant.lab.takes import TakeListener
-    from sonant.nodes.sinks.cells import printable
-    from sonant.nodes.sources.microphone import Microphone
 
     collection = Collection(folder, speaker)
     if owed := collection.owed(words, takes):

@@ -1,25 +1,30 @@
-"""What `train`, `evaluate` and `study` share."""
+"""What the commands that write results share."""
 
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sonant.cli.console import print_table
 from sonant.corpus import Recording
 from sonant.corpus.layouts import MANIFEST_NAME
-from sonant.lab.summary import Table
-from sonant.nodes.sinks.atomic import check_output
+from sonant.io.outputs import Outputs
+
+if TYPE_CHECKING:
+    from sonant.lab.summary import Table
 
 
-def guard_output(output: Path | None, recordings: Iterable[Recording], *named: str | Path) -> None:
-    """Refuse an output that cannot be written, or that is one of the command's inputs."""
-    if output is not None:
-        files = [file for recording in recordings for file in recording.files]
-        check_output(output, [*named, *(Path(name) / MANIFEST_NAME for name in named), *files])
+def outputs_for(
+    recordings: Iterable[Recording], *named: str | Path, force: bool, again: bool = True
+) -> Outputs:
+    """A guard that keeps a command from writing over its inputs, or over anything else of value."""
+    files = [file for recording in recordings for file in recording.files]
+    return Outputs(
+        [*named, *(Path(name) / MANIFEST_NAME for name in named), *files], force=force, again=again
+    )
 
 
-def print_tables(tables: Sequence[Table]) -> None:
+def print_tables(tables: Sequence["Table"]) -> None:
     for table in tables:
         if not table.detail:
             print_table(table.title, table.header, table.rows)

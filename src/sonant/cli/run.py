@@ -11,7 +11,10 @@ from sonant.cli import options
 def run(
     graph: options.GraphName,
     inputs: Annotated[
-        list[Path] | None, typer.Argument(metavar="[INPUT...]", help="Recordings, folders or manifests.")
+        list[Path] | None,
+        typer.Argument(
+            metavar="[INPUT...]", help="Recordings, folders or manifests, or - for standard input."
+        ),
     ] = None,
     mic: Annotated[bool, typer.Option("--mic", help="Listen to the microphone until Ctrl-C.")] = False,
     device: Annotated[str | None, typer.Option(metavar="D", help="A name or number from `devices`.")] = None,
@@ -28,8 +31,15 @@ def run(
             help=".csv, .jsonl, .npz, .parquet, .TextGrid, or - for JSON lines.",
         ),
     ] = None,
+    force: options.Force = False,
+    rate: Annotated[
+        int | None, typer.Option(metavar="HZ", help="The rate of raw samples on standard input.")
+    ] = None,
+    channels: Annotated[int, typer.Option(metavar="N", min=1, max=64, help="Their channels.")] = 1,
+    encoding: Annotated[str, typer.Option(metavar="s16le|s24le|s32le|f32le", help="Their form.")] = "s16le",
     settings: options.Settings = None,
     tier: options.Tier = None,
+    annotations: options.Annotations = None,
     inline: Annotated[bool, typer.Option("--inline", help="Run every node in this one process.")] = False,
     jobs: options.Jobs = 1,
     cluster: options.Cluster = None,
@@ -47,31 +57,35 @@ def run(
     ] = None,
     plugins: options.Plugins = None,
 ) -> None:
-    """Run a graph or a model on recordings or on the microphone."""
+    """Run a graph or a model on recordings, the microphone or standard input."""
     import math
 
-    from sonant.cli.running import carry_out, check_run
+    from sonant.cli.results import outputs_for
+    from sonant.cli.running import carry_out, check_run, raw_format
     from sonant.corpus import read_inputs
     from sonant.graphs import check, load
     from sonant.graphs.graph import parse_settings
-    from sonant.nodes.sinks.logbook import Destination
-    from sonant.nodes.sources.playback import Feed
+    from sonant.io.logbook import Destination
+    from sonant.io.playback import Feed
     from sonant.runtime.job import Job
-    from sonant.runtime.workers import Workers
+    from sonant.runtime.pool import Workers
 
     plan = check(load(graph, parse_settings(settings or ())))
     plan.require_trained()
-    recordings = read_inputs(inputs or (), tier)
+    pipe = raw_format(inputs or [], rate, channels, encoding)
+    recordings = [] if pipe else read_inputs(inputs or (), options.only_tier(tier), annotations)
     feed = Feed(
         clips=tuple(enumerate(recording.clip for recording in recordings)),
         microphone=mic,
         device=device,
-        realtime=realtime or (web is not None and not mic),
+        pipe=pipe,
+        realtime=realtime or (web is not None and not mic and not pipe),
         duration=math.inf if duration is None else duration,
         save_audio=str(save_audio) if save_audio else None,
     )
-    destination = Destination(output, feed.live, tier=plan.log.inputs[0])
-    job = Job(plan, feed, destination, tap_folder=taps)
+    job = Job(plan, feed, Destination(output, feed.live), tap_folder=taps)
     workers = Workers(jobs, cluster)
-    check_run(job, workers, recordings, [graph, *map(str, [*(inputs or ()), *(plugins or ())])])
-    carry_out(job, workers, inline=inline, port=web)
+    named = [graph, *(inputs or ()), *(plugins or ())]
+    with outputs_for(recordings, *named, force=force, again=not feed.fleeting) as outputs:
+        check_run(job, workers, outputs)
+        carry_out(job, workers, inline=inline, port=web)

@@ -12,26 +12,41 @@ import typer
 
 from sonant.cli.console import complain, list_problems, progress_bars
 from sonant.cli.displays import displayed
-from sonant.corpus import Recording
-from sonant.nodes.sinks.atomic import check_output
-from sonant.nodes.sinks.logbook import check_destination, safety_path
-from sonant.nodes.sources.files import AudioFile
-from sonant.nodes.sources.playback import Feed
-from sonant.protocol import SonantError
+from sonant.cli.signals import ending_signals, leave_terminal
+from sonant.io.logbook import claim_destination, safety_path
+from sonant.io.outputs import Outputs
+from sonant.io.pipe import ENCODINGS, RawFormat
+from sonant.io.playback import MICROPHONE, STANDARD_INPUT, Feed
+from sonant.protocol import SonantError, SoundSource, suggest
 from sonant.runtime.job import Job
 from sonant.runtime.launch import launch
+from sonant.runtime.pool import Workers
 from sonant.runtime.report import Progress, Report
-from sonant.runtime.workers import Workers
 
 INTERRUPTED = 130
 
 
-def check_run(job: Job, workers: Workers, recordings: Sequence[Recording], named: Sequence[str]) -> None:
+def raw_format(inputs: Sequence[Path], rate: int | None, channels: int, encoding: str) -> RawFormat | None:
+    """How to read standard input, if that is the input."""
+    raw = RawFormat(rate, channels, encoding)
+    if Path("-") not in inputs:
+        if raw != RawFormat():
+            raise SonantError("--rate, --channels and --encoding describe standard input, so they need -.")
+        return None
+    if len(inputs) > 1:
+        raise SonantError("- reads standard input, and must be the only input.")
+    if encoding not in ENCODINGS:
+        raise SonantError(f"there is no encoding '{encoding}'. {suggest(encoding, ENCODINGS)}")
+    return raw
+
+
+def check_run(job: Job, workers: Workers, outputs: Outputs) -> None:
     feed = job.feed
-    synthesised = hasattr(job.plan.source.node, "sound")
-    if synthesised and (feed.microphone or feed.clips):
+    synthesised = isinstance(job.plan.source.node, SoundSource)
+    sources = feed.microphone + bool(feed.clips) + bool(feed.pipe)
+    if synthesised and sources:
         raise SonantError(f"{job.plan.graph.origin}: it makes its own sound, so it takes no input or --mic.")
-    if not synthesised and feed.microphone == bool(feed.clips):
+    if not synthesised and sources != 1:
         raise SonantError("give either recordings, folders or manifests to read, or --mic.")
     if not feed.microphone and (feed.device or feed.save_audio):
         raise SonantError("--device and --save-audio need --mic.")
@@ -41,16 +56,13 @@ def check_run(job: Job, workers: Workers, recordings: Sequence[Recording], named
         raise SonantError(
             "--jobs and --cluster share out whole recordings, so they cannot be live, watched or timed."
         )
-    inputs = [*named, *(file for each in recordings for file in each.files)]
-    names = [each.clip.name for each in recordings] or ["microphone"]
-    check_destination(job.destination, job.plan.log.spec, names, inputs)
     if feed.save_audio:
-        tape = Path(feed.save_audio)
-        check_output(tape, inputs)
-        if tape.suffix.lower() != ".wav":
+        if (tape := Path(feed.save_audio)).suffix.lower() != ".wav":
             raise SonantError(f"{tape}: --save-audio writes WAV, so the name must end in .wav.")
-        if tape.exists():
-            raise SonantError(f"{tape}: it exists, and a recording cannot be made again. Choose a new name.")
+        outputs.claim(tape)
+    names = [clip.name for _, clip in feed.clips] or [STANDARD_INPUT if feed.pipe else MICROPHONE]
+    for spec, destination in job.logs.values():
+        claim_destination(destination, spec, names, outputs)
 
 
 def carry_out(job: Job, workers: Workers, *, inline: bool, port: int | None = None) -> None:
@@ -65,9 +77,11 @@ def carry_out(job: Job, workers: Workers, *, inline: bool, port: int | None = No
                 replace(shown, progress=_progress(feed, progress)), inline=inline, workers=workers
             )
     except SonantError as error:
-        if file and (copy := safety_path(file, job.destination.token)).exists():
-            raise SonantError(f"{error} The rows so far are in {copy}.") from error
+        if copies := [str(copy) for each in job.files if (copy := safety_path(*each)).exists()]:
+            raise SonantError(f"{error} The rows so far are in {' and '.join(copies)}.") from error
         raise
+    if len(job.files) > 1:
+        complain(f"Wrote {', '.join(str(path) for path, _ in job.files)}.")
     _sum_up(job, report)
 
 
@@ -96,21 +110,26 @@ def _progress(feed: Feed, show: Progress) -> Callable[[int, float], None]:
     if len(feed.clips) != 1:
         return lambda items, _: show("Recordings", items, len(feed.clips))
     clip, total = feed.clips[0][1], 1.0
-    with suppress(SonantError), AudioFile(clip.path) as file:
-        total = min(min(file.seconds, clip.end) - clip.start, feed.duration)
+    with suppress(SonantError), clip.open() as file:
+        total = min(min(file.rough_seconds, clip.end) - clip.start, feed.duration)
     return lambda _, seconds: show("Recording", seconds, total)
 
 
 @contextmanager
 def _stopping_on_signal(stop: threading.Event) -> Iterator[None]:
-    """The first Ctrl-C, or request to terminate, drains the graph. The second abandons it."""
+    """The first Ctrl-C or request to terminate drains the graph, and the second abandons it.
 
-    def handle(*_: object) -> None:
-        if stop.is_set():
+    A terminal that closes may hang up more than once, and only ever drains it.
+    """
+
+    def handle(number: int, _: object) -> None:
+        if number not in (signal.SIGINT, signal.SIGTERM):
+            leave_terminal()
+        elif stop.is_set():
             raise KeyboardInterrupt
         stop.set()
 
-    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, *ending_signals())}
     try:
         yield
     finally:

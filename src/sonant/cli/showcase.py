@@ -14,10 +14,11 @@ import soundfile
 import sonant
 from sonant.corpus import read_inputs
 from sonant.graphs import check, load
-from sonant.lab.charts import Token, vowel_chart
-from sonant.nodes.sinks.atomic import check_output, whole_file
-from sonant.nodes.sinks.logbook import Destination
-from sonant.nodes.sources.playback import Feed
+from sonant.io.atomic import whole_file
+from sonant.io.logbook import Destination
+from sonant.io.outputs import check_writable
+from sonant.io.playback import Feed
+from sonant.lab.charts import Mark, vowel_chart
 from sonant.nodes.sources.synth import Synth
 from sonant.nodes.sources.voices import TARGETS
 from sonant.protocol import SonantError
@@ -43,7 +44,7 @@ def chart_path(asked: Path | None) -> Path:
         folder = Path() if os.access(Path(), os.W_OK) else Path(tempfile.mkdtemp(prefix="sonant-"))
         names = (folder / f"sonant-demo{f'-{number}' * (number > 1)}.png" for number in count(1))
         return next(name for name in names if not os.path.lexists(name))
-    check_output(asked)
+    check_writable(asked)
     if asked.suffix.lower() != ".png":
         raise SonantError(f"{asked}: the chart is a PNG, so the name must end in .png.")
     if os.path.lexists(asked):
@@ -85,7 +86,7 @@ def _review(speaker: Synth, file: Path, decisions: Sequence[Mapping[str, Any]]) 
 
 def draw(heard: Mapping[str, Sequence[Heard]], path: Path) -> None:
     panels = {
-        voice: [Token(vowel.named, vowel.f1, vowel.f2, vowel.named != vowel.said) for vowel in vowels]
+        voice: [Mark(vowel.named, vowel.f1, vowel.f2, vowel.named != vowel.said) for vowel in vowels]
         for voice, vowels in heard.items()
     }
     title = "Synthetic vowels as Sonant named and measured them"

@@ -1,4 +1,4 @@
-"""`sonant train`."""
+"""`sonant train` and `sonant combine`."""
 
 from collections import Counter
 from pathlib import Path
@@ -9,16 +9,18 @@ import typer
 from sonant.cli import options
 
 _SHOWN_CONFUSIONS = 8
+_Model = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL.sonant", help="The model to write.")]
 
 
 def train(
     graph: options.GraphName,
     corpus: options.Corpus,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="MODEL.sonant", help="The model to write.")
-    ],
+    output: _Model,
     label: options.Label = None,
     tier: options.Tier = None,
+    annotations: options.Annotations = None,
+    node: options.Node = None,
+    force: options.Force = False,
     confusions: Annotated[
         bool, typer.Option(help="Retrain with takes held out to find confusable labels.")
     ] = True,
@@ -31,31 +33,38 @@ def train(
     import shlex
 
     from sonant.cli.console import list_problems, progress_bars
-    from sonant.cli.results import guard_output
+    from sonant.cli.results import outputs_for
     from sonant.corpus import read_corpus
     from sonant.graphs import check
     from sonant.graphs.graph import parse_settings
+    from sonant.io.outputs import save_model
     from sonant.lab import training
-    from sonant.lab.features import recogniser_of
     from sonant.protocol import SonantError
-    from sonant.runtime.workers import Workers
+    from sonant.runtime.pool import Workers
 
-    recordings = read_corpus(corpus, tier=tier)
-    guard_output(output, recordings, graph, corpus, *plugins or ())
+    recordings = read_corpus(corpus, tier=options.only_tier(tier), grids=annotations)
+    outputs = outputs_for(recordings, graph, corpus, *plugins or (), force=force)
     with Workers(jobs, cluster) as workers:
-        with progress_bars() as progress:
+        with outputs, progress_bars() as progress:
+            outputs.claim(output)
             changes = parse_settings(settings or ())
             trained = training.train(
-                graph, recordings, label=label, settings=changes, workers=workers, progress=progress
+                graph,
+                recordings,
+                label=label,
+                node=node,
+                settings=changes,
+                workers=workers,
+                progress=progress,
             )
-            trained.save(output)
+            save_model(trained.model, output)
         plan = check(trained.model)
         print(
-            f"Learnt {len(trained.takes)} labels from {sum(trained.takes.values())} takes, "
+            f"Parameters {len(trained.takes)} labels from {sum(trained.takes.values())} takes, "
             f"listening at {plan.source.spec.rate} Hz. Saved {output}.",
             flush=True,
         )
-        if confusions and not recogniser_of(plan)[1].continuous:
+        if confusions and not trained.continuous:
             try:
                 with progress_bars() as progress:
                     held_out, mistakes = trained.confusions(workers, progress)
@@ -64,6 +73,27 @@ def train(
                 print(f"Could not hold takes out to look for confusions: {error}")
     print(f"Listen with: sonant run {shlex.quote(str(output))} --mic")
     list_problems(trained.problems)
+
+
+def combine(
+    graphs: Annotated[
+        list[str], typer.Argument(metavar="GRAPH...", help="Models, graph files or built-in names.")
+    ],
+    output: _Model,
+    force: options.Force = False,
+    plugins: options.Plugins = None,
+) -> None:
+    """Join models and graphs into one that gives all their results from one pass over the sound."""
+    from sonant.cli.console import complain
+    from sonant.cli.results import outputs_for
+    from sonant.graphs import check, combining, load
+    from sonant.io.outputs import save_model
+
+    with outputs_for((), *graphs, *plugins or (), force=force) as outputs:
+        outputs.claim(output)
+        plan = check(combining.combine([load(name) for name in graphs]))
+        save_model(plan.graph, output)
+    complain(f"Saved {output}, with the logs {', '.join(plan.log_names)}.")
 
 
 def _show_confusions(held_out: int, mistakes: Counter[tuple[str, str]]) -> None:

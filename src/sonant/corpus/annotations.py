@@ -2,20 +2,29 @@
 
 import itertools
 import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from sonant.corpus.manifest import read_text
+from sonant.corpus.manifest import read_bytes, read_text
 from sonant.corpus.recording import tidy
-from sonant.corpus.textgrid import interval_tiers
-from sonant.nodes.sources.files import AudioFile
+from sonant.corpus.textgrid import Grid, read_grid
+from sonant.graphs.graph import blame
+from sonant.io.audio import AudioFile
 from sonant.protocol import SonantError, suggest
 
 SUFFIXES = (".textgrid", ".phn", ".lab", ".wrd")
 
 _PHONE_TIERS = ("phones", "phone", "phonemes", "phoneme", "segments", "segment", "vowels", "vowel", "mau")
+_WORD_TIERS = ("words", "word", "ort", "ort-mau")
 _HTK_UNITS_A_SECOND = 10**7
+_NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_TIMED_LINE = re.compile(rf"^[ \t]*{_NUMBER}[ \t]+{_NUMBER}(?!\S)", re.MULTILINE)
+_HTK_SCORE = re.compile(rf"(?<=\S)\s+(?=[-+]?\d*\.\d|-\d){_NUMBER}(?:\s.*)?$")
+"""HTK may follow a label with its log likelihood, and then with labels of higher levels."""
+_SAME_LENGTH_S = 0.1
+"""A grid and its recording may differ by a codec's padding."""
 
 
 class Interval(NamedTuple):
@@ -33,10 +42,10 @@ def read_tiers(audio: Path, annotations: list[Path]) -> Tiers:
     `.phn` and `.lab` give the tier `phones`, and `.wrd` gives `words`. A repeated name gets `_2`, `_3`, ….
     """
     tiers: dict[str, list[Interval]] = {}
+    if grids := [path for path in annotations if path.suffix.lower() == ".textgrid"]:
+        return _read_textgrid(grids[0], audio)
     for path in annotations:
         kind = path.suffix.lower()
-        if kind == ".textgrid":
-            return _read_textgrid(path)
         if kind == ".lab":
             tiers.setdefault("phones", _read_lab(path))
         else:
@@ -59,20 +68,59 @@ def choose_tier(tiers: Tiers, name: str | None) -> str:
     raise SonantError(f"its annotation has no interval tier '{name}'. {suggest(name, tiers)}")
 
 
-def _read_textgrid(path: Path) -> Tiers:
-    tiers: dict[str, list[Interval]] = {}
+def role_of(tier: str) -> tuple[str, str]:
+    """Whether a tier holds "phones", "words" or neither, and whose they are, as in `Ann - phones`."""
+    for role, names in (("words", _WORD_TIERS), ("phones", _PHONE_TIERS)):
+        kind = "|".join(names)
+        if re.fullmatch(kind, tier, re.IGNORECASE):
+            return role, ""
+        for pattern in (rf"(.+?)[\s_:.–-]+\(?(?:{kind})\)?", rf"(?:{kind})[\s_:.@(–-]+(\D.*?)\)?"):
+            if found := re.fullmatch(pattern, tier, re.IGNORECASE):
+                return role, found[1]
+    return "", tier.rpartition(" - ")[0]
+
+
+def transcript_in(path: Path) -> str | None:
+    """The text of a `.lab` file that has no times, as aligners take it. None for any other file."""
     try:
-        for name, entries in interval_tiers(path.read_bytes()):
-            names = (tidy(name) + f"_{number}" * (number > 1) for number in itertools.count(1))
-            intervals = (Interval(max(0.0, start), end, tidy(label)) for start, end, label in entries)
-            tiers[next(each for each in names if each not in tiers)] = sorted(
-                each for each in intervals if each.label and each.start < each.end < math.inf
-            )
-    except OSError as error:
-        raise SonantError(f"{path.name}: {error.strerror}.") from error
-    except SonantError as error:
-        raise SonantError(f"{path.name}: {error}") from error
+        text = read_text(path) if path.suffix.lower() == ".lab" else None
+    except SonantError:
+        return None
+    return None if text is None or _TIMED_LINE.search(text) else tidy(" ".join(text.split()))
+
+
+def _read_textgrid(path: Path, audio: Path) -> Tiers:
+    content = read_bytes(path)
+    with blame(path.name):
+        grid = read_grid(content)
+        shift = _start_of_sound(grid, audio)
+    tiers: dict[str, list[Interval]] = {}
+    for name, entries in grid.tiers:
+        names = (tidy(name) + f"_{number}" * (number > 1) for number in itertools.count(1))
+        intervals = (
+            Interval(max(0.0, start - shift), end - shift, tidy(label)) for start, end, label in entries
+        )
+        tiers[next(each for each in names if each not in tiers)] = sorted(
+            each for each in intervals if each.label and each.start < each.end < math.inf
+        )
     return tiers
+
+
+def _start_of_sound(grid: Grid, audio: Path) -> float:
+    """The grid's time at the recording's first sample. A part cut out with its times kept starts late."""
+    if not grid.start:
+        return 0.0
+    with AudioFile(audio) as file:
+        seconds = file.seconds
+    misfit = abs(grid.end - grid.start - seconds)
+    if misfit <= _SAME_LENGTH_S and misfit < abs(grid.end - seconds):
+        return grid.start
+    if grid.end <= seconds + _SAME_LENGTH_S or abs(grid.start) <= _SAME_LENGTH_S:
+        return 0.0
+    raise SonantError(
+        f"it runs from {grid.start:g} to {grid.end:g} s, which does not fit a recording of {seconds:g} s. "
+        "Cut both from the same stretch, or shift the grid's times in Praat."
+    )
 
 
 def _read_lab(path: Path) -> list[Interval]:
@@ -97,5 +145,5 @@ def _read_columns(path: Path, units_a_second: int) -> list[Interval]:
                 f"{path.name}, line {number}: expected 'start end label', but found {line[:60]!r}."
             )
         if len(fields) == 3 and start < end:
-            intervals.append(Interval(start, end, tidy(fields[2])))
+            intervals.append(Interval(start, end, tidy(_HTK_SCORE.sub("", fields[2].rstrip()))))
     return sorted(intervals)

@@ -12,8 +12,9 @@ import soundfile
 from sonant.corpus.layouts import MANIFEST_NAME
 from sonant.corpus.manifest import find_header, read_manifest, read_text
 from sonant.corpus.recording import Recording, tidy
-from sonant.nodes.sinks.atomic import check_output, whole_file, writing
-from sonant.nodes.sinks.cells import to_cell
+from sonant.io.atomic import whole_file, writing
+from sonant.io.cells import to_cell
+from sonant.io.outputs import check_writable
 from sonant.protocol import Array, SonantError
 
 _HEADER = "path,label,speaker,take\n"
@@ -36,7 +37,7 @@ class Collection:
             raise SonantError(f"{folder}: it is a file. Name a folder to record into, and then the words.")
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
-        check_output(self.manifest)
+        check_writable(self.manifest)
         self._layout()
 
     def owed(self, words: Sequence[str], takes: int) -> list[str]:
@@ -93,7 +94,9 @@ class Collection:
         (columns, delimiter), row = self._layout(), io.StringIO()
         writer = csv.writer(row, delimiter=delimiter, lineterminator="\n")
         writer.writerow(to_cell(str(cells.get(column, ""))) for column in columns)
-        # Bytes, so that a byte-order mark stays.
-        before = self.manifest.read_bytes() if self.manifest.exists() else _HEADER.encode()
+        before = self._text()
         with whole_file(self.manifest) as partial:
-            partial.write_bytes(before + b"\n" * (not before.endswith(b"\n")) + row.getvalue().encode())
+            # Excel takes a CSV for UTF-8 only if it opens with a byte-order mark.
+            partial.write_bytes(
+                (before + "\n" * (not before.endswith("\n")) + row.getvalue()).encode("utf-8-sig")
+            )

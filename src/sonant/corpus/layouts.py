@@ -1,174 +1,149 @@
 """Turns files, folders and manifests into recordings."""
 
+import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from sonant.corpus import annotations, manifest
+from sonant.corpus.discovery import AUDIO_SUFFIXES, Pairing, audio_files, beside, distinct_takes, files_below
 from sonant.corpus.recording import Recording, tidy
-from sonant.nodes.sources.files import Clip
+from sonant.io.audio import Clip
 from sonant.protocol import SonantError, Span
 
-# Formats that cannot be decoded are listed too, so that they are refused rather than passed over.
-AUDIO_SUFFIXES = frozenset(
-    [
-        ".wav",
-        ".wave",
-        ".rf64",
-        ".w64",
-        ".bwf",
-        ".flac",
-        ".mp3",
-        ".ogg",
-        ".oga",
-        ".opus",
-        ".sph",
-        ".nist",
-        ".aif",
-        ".aiff",
-        ".aifc",
-        ".au",
-        ".caf",
-        ".m4a",
-        ".aac",
-        ".mp4",
-        ".wma",
-        ".webm",
-        ".amr",
-        ".shn",
-        ".wv1",
-        ".wv2",
-    ]
-)
 MANIFEST_NAME = "manifest.csv"
-
+NOT_ANNOTATED = "it has no TextGrid, .phn or timed .lab file of the same name."
 _TIMIT = re.compile(r"(?:/(train|test))?/(dr[1-8])[/-]([fm][a-z]{3}\d)/(s[aix]\d+)\.\w+$")
 
 
-def read_inputs(inputs: Iterable[str | Path], tier: str | None = None) -> list[Recording]:
+def read_inputs(
+    inputs: Iterable[str | Path], tier: str | None = None, grids: Path | None = None
+) -> list[Recording]:
     """What `run` plays. Files and folders are plain audio unless a tier is named."""
     recordings = []
-    sidecars = Sidecars()
     for path in map(Path, inputs):
-        if path.suffix.lower() in manifest.SUFFIXES:
-            rows = manifest.read_manifest(path)
-            recordings += rows if tier is None else _with_tier(rows, tier)
-            continue
-        for audio in audio_files(path) if path.is_dir() else [path]:
-            plain = _plain(audio)
-            recordings.append(plain if tier is None else _annotated(plain, sidecars.of(audio), tier))
+        if tier is not None:
+            recordings += [with_spans(each, tier) for each in find_corpus(path, annotated=True, grids=grids)]
+        elif path.suffix.lower() in manifest.SUFFIXES:
+            recordings += manifest.read_manifest(path)
+        else:
+            recordings += map(plain, audio_files(path) if os.path.isdir(path) else [path])  # noqa: PTH112
     return recordings
 
 
-def read_corpus(corpus: str | Path, *, tier: str | None = None, label: str | None = None) -> list[Recording]:
+def read_corpus(
+    corpus: str | Path, *, tier: str | None = None, label: str | None = None, grids: Path | None = None
+) -> list[Recording]:
     """Labelled recordings: a manifest, a folder with one, annotated audio, or a subfolder for each label."""
-    path = Path(corpus)
-    if not path.exists():
-        raise SonantError(f"{corpus}: there is no such manifest or folder.")
-    if tier is None and (path / MANIFEST_NAME).is_file():
-        path = path / MANIFEST_NAME
-    if path.is_dir():
-        recordings = _read_folder(path, tier)
-    elif path.suffix.lower() in AUDIO_SUFFIXES:
-        recordings = [_annotated(_plain(path), Sidecars().of(path), tier)]
-    else:
-        recordings = manifest.read_manifest(path)
-        if tier is not None:
-            recordings = _with_tier(recordings, tier)
+    found = find_corpus(corpus, annotated=tier is not None, grids=grids)
+    recordings = [with_spans(each, tier) if each.annotations else each for each in found]
     return recordings if label is None else manifest.relabel(recordings, label)
 
 
-def audio_files(folder: Path) -> list[Path]:
-    """Every recording below a folder, in a fixed order. Hidden files and folders are not recordings."""
-    if not (found := sorted(_walk(folder))):
-        raise SonantError(f"{folder}: it holds no recordings (such as .wav, .flac, .mp3, .ogg or .sph).")
-    return found
+def find_corpus(corpus: str | Path, *, annotated: bool = False, grids: Path | None = None) -> list[Recording]:
+    """A corpus's recordings, with their annotations found but not yet read.
+
+    With `annotated` they must have some, even in a manifest. `grids` is a further folder that holds them.
+    """
+    path = Path(corpus)
+    if not os.path.exists(path):  # noqa: PTH110
+        raise SonantError(f"{corpus}: there is no such recording, manifest or folder.")
+    annotated |= grids is not None
+    outside = files_below(grids, annotations.SUFFIXES) if grids else []
+    if not annotated and (path / MANIFEST_NAME).is_file():
+        path = path / MANIFEST_NAME
+    if path.is_dir():
+        return _read_folder(path, outside, annotated=annotated)
+    if path.suffix.lower() in AUDIO_SUFFIXES:
+        rows = [plain(path)]
+    else:
+        rows = manifest.read_manifest(path)
+        if not annotated:
+            return rows
+        if any(row.clip.start or row.clip.end < math.inf for row in rows):
+            raise SonantError("the manifest gives start and end times, so --tier cannot give them too.")
+    files = [Path(row.clip.path) for row in rows]
+    near, far = Pairing(files, beside(files), anywhere=False), Pairing(files, outside)
+    pairs = zip(rows, files, strict=True)
+    return [_paired(row, file, far if far.annotations.get(file) else near) for row, file in pairs]
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise SonantError(f"{error.filename}: {error.strerror}.")
-
-    seen = set()
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
-        paths = (Path(parent, name) for name in files if not name.startswith("."))
-        yield from (path for path in paths if path.suffix.lower() in AUDIO_SUFFIXES)
-
-
-class Sidecars:
-    """Finds the annotations beside a recording, whatever their case, listing each folder once."""
-
-    def __init__(self) -> None:
-        self._folders: dict[Path, dict[str, list[Path]]] = {}
-
-    def of(self, audio: Path) -> list[Path]:
-        if audio.parent not in self._folders:
-            by_stem = self._folders[audio.parent] = defaultdict(list)
-            for path in sorted(audio.parent.glob("*")):
-                if path.suffix.lower() in annotations.SUFFIXES:
-                    by_stem[tidy(path.stem).casefold()].append(path)
-        # `E.TextGrid` belongs to `E.wav` when there is an `e.wav` too.
-        found = self._folders[audio.parent].get(tidy(audio.stem).casefold(), [])
-        exact = [path for path in found if tidy(path.stem) == tidy(audio.stem)]
-        return exact or [path for path in found if not _has_own_audio(path, audio)]
-
-
-def _has_own_audio(annotation: Path, audio: Path) -> bool:
-    own = annotation.with_suffix(audio.suffix)
-    return own.exists() and audio.exists() and not own.samefile(audio)
-
-
-def _plain(audio: Path, columns: dict[str, str] | None = None) -> Recording:
+def plain(audio: Path, columns: dict[str, str] | None = None) -> Recording:
     path, name = (os.fsencode(each).decode(errors="replace") for each in (audio.absolute(), audio.as_posix()))
     error = "" if path == str(audio.absolute()) else "its name is not valid Unicode. Rename it."
     return Recording(Clip(path, name, error=error), columns=columns or {})
 
 
-def _annotated(recording: Recording, sidecars: list[Path], tier: str | None) -> Recording:
-    path, name = recording.clip.path, recording.clip.name
+def with_spans(recording: Recording, tier: str | None) -> Recording:
+    """An annotated recording, with a span and a label for each interval of a tier."""
+    if recording.clip.error:
+        return recording
     try:
-        if not sidecars:
-            raise SonantError("it has no TextGrid, .phn or .lab file of the same name beside it.")
-        tiers = annotations.read_tiers(Path(path), sidecars)
+        tiers = annotations.read_tiers(Path(recording.clip.path), list(map(Path, recording.annotations)))
         intervals = tiers[annotations.choose_tier(tiers, tier)]
     except SonantError as error:
-        return Recording(Clip(path, name, error=str(error)), (), recording.columns, tuple(map(str, sidecars)))
-    clip = Clip(path, name, spans=tuple(Span(start, end) for start, end, _ in intervals))
-    return Recording(
-        clip, tuple(each.label for each in intervals), recording.columns, tuple(map(str, sidecars))
+        return recording.failed(error)
+    clip = msgspec.structs.replace(
+        recording.clip, spans=tuple(Span(start, end) for start, end, _ in intervals)
     )
+    return replace(recording, clip=clip, labels=tuple(each.label for each in intervals))
 
 
-def _with_tier(rows: list[Recording], tier: str) -> list[Recording]:
-    """A manifest names the files and their speakers; the tier gives their spans."""
-    if any(row.clip.start or row.clip.end < float("inf") for row in rows):
-        raise SonantError("the manifest gives start and end times, so --tier cannot give them too.")
-    sidecars = Sidecars()
-    return [_annotated(row, sidecars.of(Path(row.clip.path)), tier) for row in rows]
+def _paired(recording: Recording, file: Path, pairing: Pairing) -> Recording:
+    found = tuple(map(str, pairing.annotations.get(file, ())))
+    clip = msgspec.structs.replace(
+        recording.clip, spans=None, text=pairing.transcripts.get(file, recording.clip.text)
+    )
+    recording = replace(recording, clip=clip, labels=(), annotations=found)
+    return recording if found else recording.failed(NOT_ANNOTATED)
 
 
-def _read_folder(folder: Path, tier: str | None) -> list[Recording]:
-    files, sidecars = audio_files(folder), Sidecars()
-    if tier is not None or any(sidecars.of(audio) for audio in files):
-        return [_annotated(_plain(audio, _place(audio, folder)), sidecars.of(audio), tier) for audio in files]
-    if loose := [audio for audio in files if audio.parent == folder]:
+def _read_folder(folder: Path, outside: Sequence[Path], *, annotated: bool) -> list[Recording]:
+    files = distinct_takes(audio_files(folder))
+    inside = files_below(folder, annotations.SUFFIXES)
+    # A folder of annotations that the user names is taken before any that lie with the recordings.
+    candidates = [*outside, *(path for path in inside if not outside or path.suffix.lower() == ".lab")]
+    pairing = Pairing(files, dict.fromkeys(candidates))
+    if not annotated and not pairing.annotations:
+        return _by_label(folder, files, pairing.transcripts)
+    # A folder such as `wav`, that holds every recording while the annotations lie elsewhere, is no speaker.
+    tops = {file.relative_to(folder).parts[0] for file in files}
+    paths = [path for found in pairing.annotations.values() for path in found]
+    apart = len(tops) == 1 and not any(min(tops) in path.parts[len(folder.parts) :] for path in paths)
+    top = folder / min(tops) if apart and not outside and (folder / min(tops)).is_dir() else folder
+    strays = pairing.unpaired | pairing.passed_over
+    return [
+        *(_paired(plain(file, _place(file, top)), file, pairing) for file in files),
+        *(plain(path).failed(reason) for path, reason in strays.items()),
+    ]
+
+
+def _by_label(folder: Path, files: Sequence[Path], transcripts: dict[Path, str]) -> list[Recording]:
+    """A subfolder is a label. If what is said within one varies, it is a speaker, as aligners have it."""
+    said = defaultdict(set)
+    for file in files:
+        said[file.relative_to(folder).parts[0]].add(transcripts.get(file, "").casefold())
+    loose = [file for file in files if file.parent == folder]
+    by_text = len(transcripts) == len(files) and (loose or min(map(len, said.values())) > 1)
+    if loose and not by_text:
         raise SonantError(
-            f"{loose[0]} has no label. A corpus is a manifest, audio with a TextGrid, .phn or .lab "
-            "beside it, or a subfolder for each label."
+            f"{next(file for file in loose if file not in transcripts or file is loose[-1])} has no label. "
+            "A corpus is a manifest, audio with a TextGrid, .phn or .lab of the same name, "
+            "or a subfolder for each label."
         )
     recordings = []
-    for audio in files:
-        label, *between, _ = map(tidy, audio.relative_to(folder).parts)
-        columns = {"label": label} | ({"speaker": between[0]} if between else {})
-        clip = _plain(audio).clip
-        recordings.append(Recording(Clip(clip.path, clip.name, spans=(Span(),)), (label,), columns))
+    for file in files:
+        folders = list(map(tidy, file.relative_to(folder).parts[:-1]))
+        label = transcripts[file] if by_text else folders.pop(0)
+        clip = msgspec.structs.replace(plain(file).clip, spans=(Span(),), text=transcripts.get(file, ""))
+        recordings.append(
+            Recording(clip, (label,), {"label": label} | ({"speaker": folders[0]} if folders else {}))
+        )
     return recordings
 
 

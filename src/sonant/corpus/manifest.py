@@ -10,21 +10,32 @@ from dataclasses import replace
 from pathlib import Path
 
 from sonant.corpus.recording import Recording, tidy
-from sonant.nodes.sinks.cells import from_cell
-from sonant.nodes.sources.files import Clip
+from sonant.io.audio import Clip
+from sonant.io.cells import from_cell
 from sonant.protocol import SonantError, Span, suggest
 
 SUFFIXES = (".csv", ".tsv")
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 50
+MAX_TEXT_BYTES = 64 * 2**20
+"""For a manifest or an annotation: about a million rows."""
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise SonantError(f"{path}: {error.strerror}.") from error
+    if len(content) > MAX_TEXT_BYTES:
+        raise SonantError(f"{path}: it is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Split it.")
+    return content
 
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_bytes().decode("utf-8-sig")
-    except OSError as error:
-        raise SonantError(f"{path}: {error.strerror}.") from error
+        return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise SonantError(
             f'{path}: it is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'
@@ -79,7 +90,9 @@ def _recording(folder: Path, header: list[str], cells: list[str]) -> Recording:
     if end <= start:
         raise SonantError(f"its end, {end:g}, is not after its start, {start:g}.")
     columns = {key: tidy(value) for key, value in row.items() if key}
-    clip = Clip(str(_on_disk(folder, name)), name, start, end, (Span(0.0, end - start),))
+    clip = Clip(
+        str(_on_disk(folder, name)), name, start, end, (Span(0.0, end - start),), text=columns.get("text", "")
+    )
     return Recording(clip, (columns.get("label", ""),), columns)
 
 

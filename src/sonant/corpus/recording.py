@@ -2,9 +2,11 @@
 
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from sonant.nodes.sources.files import Clip
+import msgspec
+
+from sonant.io.audio import Clip
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,16 @@ class Recording:
     """What else is known, such as `speaker`, by lower-case name."""
     annotations: tuple[str, ...] = ()
     """The files that gave its spans, if any did."""
+
+    def __post_init__(self) -> None:
+        if self.clip.speaker != self.speaker:
+            object.__setattr__(self, "clip", msgspec.structs.replace(self.clip, speaker=self.speaker))
+
+    def failed(self, reason: object) -> "Recording":
+        """The same, marked as one that cannot be used."""
+        return replace(
+            self, clip=msgspec.structs.replace(self.clip, spans=None, error=str(reason)), labels=()
+        )
 
     @property
     def files(self) -> tuple[str, ...]:

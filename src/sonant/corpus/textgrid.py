@@ -1,4 +1,4 @@
-"""Reads Praat's text TextGrids, long and short.
+"""Reads Praat's text TextGrids, long, short and chronological.
 
 praatio ignores the counts in a file, so it drops the last interval of one with no final line break, and
 reads a truncated one as if it were whole. Here, as in Praat, both forms are one stream of values.
@@ -7,6 +7,7 @@ reads a truncated one as if it were whole. Here, as in Praat, both forms are one
 import json
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from sonant.protocol import SonantError
 
@@ -20,23 +21,60 @@ _TOKEN = re.compile(
 )
 
 
-def interval_tiers(content: bytes) -> Iterator[RawTier]:
+class Grid(NamedTuple):
+    start: float
+    end: float
+    tiers: list[RawTier]
     """The name and intervals of each interval tier. Point tiers are passed over."""
+
+
+def read_grid(content: bytes) -> Grid:
     if content.startswith(b"ooBinaryFile"):
         raise SonantError("it is a binary TextGrid. Save it from Praat as a text file.")
     try:
         # Praat writes UTF-8, or UTF-16 with a byte-order mark.
         values = _Values(content.decode(json.detect_encoding(content)))
     except UnicodeError as error:
-        raise SonantError("it is neither UTF-8 nor UTF-16. Save it again from Praat.") from error
-    if not values.text().startswith("ooTextFile") or values.text() != "TextGrid":
+        raise SonantError(
+            "it is neither UTF-8 nor UTF-16, but in an older encoding such as Latin-1. In Praat, "
+            "choose UTF-8 "
+            "under Settings > Text writing settings, then open it and save it again."
+        ) from error
+    form = values.text()
+    chronological = form == "Praat chronological TextGrid text file"
+    if not chronological and not (form.startswith("ooTextFile") and values.text() == "TextGrid"):
         raise SonantError("it is not a TextGrid.")
-    for _ in range(values.count()):
-        kind, name, count = values.text(), values.text(), values.count()
-        if kind == "IntervalTier":
-            yield name, [(values.number(), values.number(), values.text()) for _ in range(count)]
+    start, end, count = values.number(), values.number(), values.count()
+    return Grid(start, end, list((_by_time if chronological else _by_tier)(values, count)))
+
+
+def _by_time(values: "_Values", count: int) -> Iterator[RawTier]:
+    heads = [(values.text(), values.text(), values.number(), values.number()) for _ in range(count)]
+    tiers: list[RawTier] = [(name, []) for _, name, _, _ in heads]
+    while values.remaining:
+        if not 0 <= (place := values.count() - 1) < count:
+            raise SonantError(f"an interval belongs to tier {place + 1}, but there are {count} tiers.")
+        if heads[place][0] == "IntervalTier":
+            tiers[place][1].append((values.number(), values.number(), values.text()))
         else:
-            for _ in range(count):
+            values.number()
+            values.text()
+    return (tier for tier, head in zip(tiers, heads, strict=True) if head[0] == "IntervalTier")
+
+
+def _by_tier(values: "_Values", count: int) -> Iterator[RawTier]:
+    for _ in range(count):
+        kind, name, _, _, size = (
+            values.text(),
+            values.text(),
+            values.number(),
+            values.number(),
+            values.count(),
+        )
+        if kind == "IntervalTier":
+            yield name, [(values.number(), values.number(), values.text()) for _ in range(size)]
+        else:
+            for _ in range(size):
                 values.number()
                 values.text()
     if values.remaining:
@@ -48,9 +86,11 @@ class _Values:
         self._text = text = text.replace("\r\n", "\n").replace("\r", "\n")
         self._tokens = (token for token in _TOKEN.finditer(text) if token.lastindex)
 
+        self._coming = next(self._tokens, None)
+
     @property
     def remaining(self) -> bool:
-        return next(self._tokens, None) is not None
+        return self._coming is not None
 
     def text(self) -> str:
         return self._next(1, "text in quotes").replace('""', '"')
@@ -59,13 +99,11 @@ class _Values:
         return float(self._next(2, "a number"))
 
     def count(self) -> int:
-        """A start and an end time, which are passed over, and then how many things follow."""
-        self.number()
-        self.number()
         return int(min(max(self.number(), 0), len(self._text)))
 
     def _next(self, group: int, what: str) -> str:
-        if (token := next(self._tokens, None)) is None:
+        token, self._coming = self._coming, next(self._tokens, None)
+        if token is None:
             raise SonantError("it ends too soon, as if it were cut short.")
         if token.lastindex != group:
             line = self._text.count("\n", 0, token.start()) + 1

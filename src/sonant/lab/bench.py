@@ -1,6 +1,5 @@
 """Scores graphs on a corpus, computing each set of features once."""
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,15 +8,15 @@ from dataclasses import dataclass, field, replace
 from sonant.corpus import Recording
 from sonant.corpus.manifest import relabel
 from sonant.graphs import Graph, check
+from sonant.lab.anonymity import may_share_speakers
 from sonant.lab.features import Features, Treatment, copies_for, extract, fit_rate, labelled, recogniser_of
 from sonant.lab.fitting import Answers, answer, run_fold
 from sonant.lab.results import Evaluation
 from sonant.lab.scores import Edits, Outcome
 from sonant.lab.splits import given_fold, split_corpus
-from sonant.nodes.recognisers.base import Take
-from sonant.protocol import SonantError, suggest
+from sonant.protocol import SonantError, Take, suggest
+from sonant.runtime.pool import Workers
 from sonant.runtime.report import Progress, no_progress
-from sonant.runtime.workers import Workers
 
 _DEFAULT_BREAKDOWNS = ("group", "dialect")
 _FEW_SPEAKERS = 20
@@ -41,10 +40,11 @@ class Trial:
 
 def with_labels(graph: Graph, recordings: Sequence[Recording], column: str | None) -> list[Recording]:
     """The recordings labelled as this graph learns them: from the column asked for, or the graph's own."""
-    if column is None and any(graph.training.label in each.columns for each in recordings):
-        column = graph.training.label
+    step, recogniser = recogniser_of(check(graph))
+    own = graph.state[step.name].about.get("label", "") if step.name in graph.state else graph.training.label
+    if column is None and any(own in each.columns for each in recordings):
+        column = own
     chosen = relabel(list(recordings), column) if column else recordings
-    _, recogniser = recogniser_of(check(graph))
     recogniser.survey({label for recording in chosen for label in recording.labels if label})
     return labelled(chosen, recogniser.fold)
 
@@ -67,7 +67,7 @@ class Bench:
             if column not in columns:
                 raise SonantError(f"the corpus has no column '{column}'. {suggest(column, columns)}")
         recordings = with_labels(graph, self._recordings, trial.label)
-        if graph.learnt is not None:
+        if graph.state:
             return self._score_model(graph, recordings, trial)
         graph = fit_rate(graph, recordings)
         # A split that cannot work is refused before any features are computed.
@@ -117,9 +117,8 @@ class Bench:
         description = "a trained model, on every recording"
         if given := given_fold(dict(enumerate(recordings))):
             recordings, description = [recordings[i] for i in given.test], "a trained model, on the test set"
-        known = set(model.about.get("speakers", [speaker_digest("")]))
-        speakers = {speaker_digest(each.speaker) for each in recordings}
-        shared = bool(known & speakers) or speaker_digest("") in known | speakers
+        about = model.state[recogniser_of(check(model))[0].name].about
+        shared = may_share_speakers(about, (each.speaker for each in recordings))
         results = []
         for snr in trial.snr_db:
             features = self._extract(model, recordings, Treatment(0, snr, trial.centre_ms))
@@ -147,11 +146,6 @@ class Bench:
             for index, copies in found.takes.items()
         }
         return Features(takes, found.problems)
-
-
-def speaker_digest(speaker: str) -> str:
-    """What a model keeps in place of a speaker's name, to notice an overlap with a test corpus."""
-    return hashlib.sha256(speaker.encode()).hexdigest()[:8]
 
 
 def _gather(

@@ -14,7 +14,7 @@ _LETTERS_UP_TO = 36
 """A panel with more tokens than this shows dots, and a letter at each vowel's median."""
 
 
-class Token(NamedTuple):
+class Mark(NamedTuple):
     """One vowel on the chart."""
 
     label: str
@@ -24,7 +24,7 @@ class Token(NamedTuple):
     """Drawn in a red ring."""
 
 
-def vowel_chart(panels: Mapping[str, Sequence[Token]], *, title: str = "", unit: str = "Hz") -> Figure:
+def vowel_chart(panels: Mapping[str, Sequence[Mark]], *, title: str = "", unit: str = "Hz") -> Figure:
     """A panel for each name, on shared axes that are logarithmic if the unit is Hz. Needs no display."""
     columns = max(1, min(_MOST_COLUMNS, len(panels)))
     rows = max(1, -(-len(panels) // columns))
@@ -55,7 +55,7 @@ def vowel_chart(panels: Mapping[str, Sequence[Token]], *, title: str = "", unit:
     return figure
 
 
-def _draw(axes: Axes, tokens: Sequence[Token], colours: Mapping[str, Sequence[float]]) -> None:
+def _draw(axes: Axes, tokens: Sequence[Mark], colours: Mapping[str, Sequence[float]]) -> None:
     crowded = len(tokens) > _LETTERS_UP_TO
     for label in sorted({token.label for token in tokens}):
         places = np.array([(token.f2, token.f1) for token in tokens if token.label == label])

@@ -2,27 +2,28 @@
 
 import dataclasses
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
+import msgspec
 import numpy as np
 
 from sonant.corpus import Recording
 from sonant.graphs import Graph, Plan, Step, check
-from sonant.graphs.model import pack, unpack
-from sonant.lab.augment import add_noise, alter
-from sonant.nodes.recognisers.base import Recogniser, Take
-from sonant.nodes.sources.files import AudioFile, Clip
-from sonant.nodes.sources.playback import Feed, Player, check_needs
-from sonant.nodes.sources.resampling import resample
-from sonant.protocol import Array, Item, Message, SonantError, Span
-from sonant.runtime.pipeline import Pipeline, whole
+from sonant.graphs.graph import blame
+from sonant.graphs.tables import argument
+from sonant.graphs.training import Training
+from sonant.io.audio import Clip
+from sonant.io.playback import check_needs
+from sonant.nodes.dsp.augmentation import add_noise, colour, reverberate
+from sonant.nodes.dsp.resampling import resample
+from sonant.nodes.sources.capture import Capture
+from sonant.protocol import Array, Item, Recogniser, SonantError, Source, Span, Take, suggest
+from sonant.runtime.pipeline import Pipeline
+from sonant.runtime.pool import Workers
 from sonant.runtime.report import Problem, Progress, no_progress
-from sonant.runtime.workers import Workers
 
-_SHARD_TAKES = 64
 # Every TIMIT speaker reads these two, so they would flatter any score.
 _SHARED_SENTENCES = ("sa1", "sa2")
 
@@ -48,11 +49,22 @@ class Features:
 
 
 def recogniser_of(plan: Plan) -> tuple[Step, Recogniser]:
-    if plan.recogniser is None:
-        raise SonantError(
-            f"{plan.graph.origin}: it has no recogniser, so there is nothing to train or score."
-        )
-    return plan.recogniser, cast(Recogniser, plan.recogniser.node)
+    """The only recogniser."""
+    (name,) = choose_recognisers(plan, None, only_one=True)
+    return plan.steps[name], cast(Recogniser, plan.steps[name].node)
+
+
+def choose_recognisers(plan: Plan, node: str | None, *, only_one: bool = False) -> list[str]:
+    """The recogniser of that name, or else all of them."""
+    names = [step.name for step in plan.recognisers]
+    with blame(plan.graph.origin):
+        if not names:
+            raise SonantError("it has no recogniser, so there is nothing to train or score.")
+        if argument("node", node, str | None) is not None and node not in names:
+            raise SonantError(f"it has no recogniser '{node}'. {suggest(str(node), names)}")
+        if node is None and only_one and len(names) > 1:
+            raise SonantError(f"it has the recognisers {', '.join(names)}. Choose one with --node.")
+    return [node] if node else names
 
 
 def labelled(recordings: Sequence[Recording], fold: Callable[[str], str]) -> list[Recording]:
@@ -64,7 +76,7 @@ def labelled(recordings: Sequence[Recording], fold: Callable[[str], str]) -> lis
         pairs = zip(each.clip.spans or (), (label and fold(label) for label in each.labels), strict=True)
         spans, labels = tuple(zip(*(pair for pair in pairs if pair[1]), strict=True)) or ((), ())
         error = each.clip.error or ("" if labels else "it has no label.")
-        clip = Clip(each.clip.path, each.clip.name, each.clip.start, each.clip.end, spans, error)
+        clip = msgspec.structs.replace(each.clip, spans=spans, error=error)
         kept.append(dataclasses.replace(each, clip=clip, labels=labels))
     if not any(each.labels for each in kept):
         reason = next((f" {each.clip.name}: {each.clip.error}" for each in recordings if each.clip.error), "")
@@ -76,12 +88,12 @@ def labelled(recordings: Sequence[Recording], fold: Callable[[str], str]) -> lis
 def fit_rate(graph: Graph, recordings: Sequence[Recording]) -> Graph:
     """The graph, listening no higher than the corpus reaches, and refusing what reaches less far."""
     plan = check(graph)
-    if plan.source.node.type_name != "capture":
+    if not isinstance(plan.source.node, Capture):
         raise SonantError(f"{graph.origin}: only a graph whose source is a 'capture' node can be trained.")
     rate, needed = plan.source.spec.rate, plan.needs.rate
-    for path in {recording.clip.path for recording in recordings if not recording.clip.error}:
+    for clip in {each.clip.path or each.clip.content: each.clip for each in recordings}.values():
         try:
-            with AudioFile(path) as file:
+            with clip.open() as file:
                 rate = min(rate, file.rate) if file.rate >= needed else rate
         except SonantError:
             continue  # It is reported when its features are asked for.
@@ -102,26 +114,22 @@ def extract(
     progress: Progress = no_progress,
 ) -> Features:
     """Features of labelled recordings. One that cannot be used is a problem, not the end."""
-    packed = pack(dataclasses.replace(graph, learnt=None))
-    size = max(1, _SHARD_TAKES // (1 + treatment.copies))
-    numbered = list(enumerate(recordings))
-    shards = (
-        (packed, graph.origin, numbered[at : at + size], treatment) for at in range(0, len(numbered), size)
-    )
-    features = Features({}, [])
+    numbered, features, done = list(enumerate(recordings)), Features({}, []), 0
     progress("Features", 0, len(numbered))
-    for done, shard in enumerate((workers or Workers()).map(_extract_shard, shards), 1):
-        features.takes.update(shard.takes)
-        features.problems.extend(shard.problems)
-        progress("Features", min(done * size, len(numbered)), len(numbered))
+    shares = (workers or Workers()).share_out(
+        _extract, graph.untrained(), numbered, lambda each: each[1].clip, treatment
+    )
+    for share, found in shares:
+        features.takes.update(found.takes)
+        features.problems.extend(found.problems)
+        progress("Features", done := done + len(share), len(numbered))
     if not features.takes:
         raise SonantError(f"no recording could be used. {features.problems[0]}")
     return features
 
 
-def _extract_shard(job: tuple[bytes, str, list[tuple[int, Recording]], Treatment]) -> Features:
-    packed, origin, recordings, treatment = job
-    listener = _Listener(check(unpack(packed, origin)))
+def _extract(plan: Plan, recordings: list[tuple[int, Recording]], treatment: Treatment) -> Features:
+    listener = _Listener(plan)
     features = Features({}, [])
     for index, recording in recordings:
         name = recording.clip.name
@@ -140,16 +148,12 @@ class _Listener:
         self._plan = plan
         self._step, _ = recogniser_of(plan)
         self._rate = plan.source.spec.rate
-        self._needs = plan.needs
         self._pipeline = Pipeline(plan, self._step.inputs)
-        self._player = Player(plan.source.node, Feed())
 
     def read(self, clip: Clip, index: int) -> tuple[Array, Item, list[str]]:
-        if clip.error:
-            raise SonantError(clip.error)
-        with AudioFile(clip.path, getattr(self._plan.source.node, "channel", 0)) as file:
-            item = Item(clip.name, index, clip.start, clip.spans, source_rate=file.rate)
-            check_needs(self._needs, item, min(clip.end, file.seconds) - clip.start)
+        with clip.open(cast(Source, self._plan.source.node).channel) as file:
+            item = clip.item(index, file)
+            check_needs(self._plan.needs, item, file)
             samples = file.read(clip.start, clip.end)
         if not len(samples) or samples.min() == samples.max():
             raise SonantError("it is silent.")
@@ -173,13 +177,8 @@ class _Listener:
                     samples, self._rate, self._plan.graph.training, np.random.default_rng([seed, copy])
                 )
             scaled = tuple(Span(span.start / speed, span.end / speed) for span in spans)
-            heard = Item(item.name, item.index, item.offset, scaled, source_rate=item.source_rate)
-            outputs: dict[str, list[Message]] = defaultdict(list)
-            for message in self._player.array(sound, self._rate, heard):
-                for name, messages in self._pipeline.push([message]).items():
-                    outputs[name] += messages if name in self._step.inputs else ()
-            named = zip(self._step.inputs, self._step.input_specs, strict=True)
-            inputs = tuple(whole(spec, outputs[name]) for name, spec in named)
+            heard = msgspec.structs.replace(item, spans=scaled)
+            inputs = self._pipeline.hear_samples(heard, sound)
             takes.append(Take(heard, inputs, recording.labels, recording.speaker, item.index, copy))
         return takes
 
@@ -189,3 +188,27 @@ def _centre(samples: Array, length: int) -> Array:
     middle = round(float(power @ np.arange(len(power)) / power.sum()))
     first = max(0, min(middle - length // 2, len(samples) - length))
     return samples[first : first + length]
+
+
+def alter(samples: Array, rate: int, training: Training, random: np.random.Generator) -> tuple[Array, float]:
+    """One copy, altered as a graph's `[training]` table says, and the speed at which it plays."""
+    import soxr
+
+    speed = float(random.uniform(min(training.speed), max(training.speed)))
+    sound = samples - samples.mean()
+    if speed != 1:
+        sound = soxr.resample(sound, rate * speed, rate)
+    if not len(sound):
+        return samples, 1.0
+    if random.random() < training.room:
+        sound = reverberate(sound, rate, random)
+    if training.colour_db:
+        sound = colour(sound, rate, training.colour_db, random)
+    if random.random() < training.noise:
+        slope = random.choice([0, 0, 1, 2])
+        sound = add_noise(
+            sound, rate, random.uniform(min(training.snr_db), max(training.snr_db)), random, slope=slope
+        )
+    if random.random() < training.narrowband and rate > 8000:
+        sound = soxr.resample(soxr.resample(sound, rate, 8000), 8000, rate)
+    return np.asarray(sound, np.float32), speed

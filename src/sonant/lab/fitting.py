@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 import msgspec
 
-from sonant.graphs import Graph, check
+from sonant.graphs import Graph, NodeState, check
 from sonant.graphs.graph import blame
 from sonant.graphs.model import pack, unpack
 from sonant.lab.features import recogniser_of
 from sonant.lab.scores import SILENCE, Edits, edits, merge_silence
-from sonant.nodes.recognisers.base import Recogniser, Take
-from sonant.protocol import Event, Item, SonantError
+from sonant.protocol import Event, Item, Recogniser, SonantError, Take
 from sonant.runtime.stage import NodeError
 
 
@@ -32,17 +31,19 @@ class Answers:
 
 def fit(graph: Graph, takes: Sequence[Take]) -> Graph:
     """The model, exactly as it will be once saved and opened."""
-    step, recogniser = recogniser_of(check(graph))
+    step, recogniser = recogniser_of(plan := check(graph))
     if len(labels := {label for take in takes for label in take.labels}) < 2:
         raise SonantError(
             f"training needs at least two different labels, but has only '{min(labels, default='')}'."
         )
     with blame(graph.origin):
         try:
-            learnt = recogniser.fit(takes)
+            parameters = recogniser.fit(takes)
         except Exception as error:
             raise NodeError.of(step.name, error) from error
-        return unpack(pack(dataclasses.replace(graph, learnt=learnt)), graph.origin)
+        state = {each.name: NodeState(each.node.version) for each in plan.feeding(step.inputs)}
+        state[step.name] = NodeState(recogniser.version, parameters)
+        return unpack(pack(dataclasses.replace(graph, state=state)), graph.origin)
 
 
 def answer(model: Graph, takes: Sequence[Take]) -> Answers:

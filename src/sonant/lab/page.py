@@ -5,9 +5,9 @@ from html import escape
 from pathlib import Path
 
 from sonant import __version__
+from sonant.io.atomic import whole_file
 from sonant.lab.scores import Confusion
 from sonant.lab.summary import Table
-from sonant.nodes.sinks.atomic import whole_file
 from sonant.runtime.report import Problem
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"

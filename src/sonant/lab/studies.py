@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sonant.graphs.study import Cell, TrialEntry, load_study
+from sonant.corpus.sounds import CorpusLike, read_labelled
+from sonant.graphs.study import Cell, Decibels, TrialEntry, load_study
+from sonant.graphs.tables import argument
 from sonant.lab.bench import Bench, Trial
-from sonant.lab.evaluation import CorpusLike, recordings_of
 from sonant.lab.results import Evaluation
 from sonant.protocol import SonantError, suggest
+from sonant.runtime.pool import Workers
 from sonant.runtime.report import Problem, Progress, no_progress
-from sonant.runtime.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,13 @@ def study(
 ) -> StudyResult:
     """Score every cell of a study in every trial, or in those named. The options replace the file's."""
     plan = load_study(name)
+    split, folds = argument("split", split, str | None), argument("folds", folds, int | None)
+    snr_db, trials = argument("snr_db", snr_db, list[Decibels]), argument("trials", trials, list[str])
     names = [entry.name for entry in plan.trials]
     if unknown := [trial for trial in trials if trial not in names]:
         raise SonantError(f"{name}: there is no trial '{unknown[0]}'. {suggest(unknown[0], names)}")
     entries = [entry for entry in plan.trials if not trials or entry.name in trials]
-    bench = Bench(recordings_of(corpus, tier), workers, progress)
+    bench = Bench(read_labelled(corpus, tier), workers, progress)
 
     def run(cell: Cell, entry: TrialEntry) -> list[Finding]:
         chosen = split or entry.split

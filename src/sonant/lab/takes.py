@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from enum import Enum
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from sonant.io.mixing import Mixer, count_clipped
 from sonant.nodes.signal.endpoint import Endpoint
 from sonant.nodes.signal.frame import Frame
 from sonant.protocol import Array, AudioSpec, Event, Item
@@ -22,12 +22,8 @@ class Fault(Enum):
     BROKEN = "the microphone dropped some of it"
 
 
-def is_clipped(samples: Array) -> bool:
-    """Whether it reaches full scale, or has a flat top, as when only one of two channels is connected."""
-    size = np.abs(samples)
-    if np.count_nonzero(size >= 0.99) >= 3:
-        return True
-    return bool(size.max() > 0.25 and sliding_window_view(size == size.max(), 5).all(axis=1).any())
+_CLIPPED_SAMPLES = 3
+"""Fewer may be one peak that only just reached full scale."""
 
 
 class TakeListener:
@@ -35,6 +31,7 @@ class TakeListener:
 
     def __init__(self, blocks: Iterator[tuple[int, Array]], rate: int) -> None:
         self._blocks, self._rate = blocks, rate
+        self._mixer = Mixer(rate)
         self._frame = Frame()
         self._endpoint = Endpoint(pause_ms=450, shortest_ms=70, longest_s=LONGEST_S + 1, margin_ms=200)
         self._endpoint.configure(self._frame.configure(AudioSpec(rate)))
@@ -49,6 +46,7 @@ class TakeListener:
         self._sound = np.empty(0, np.float32)
         self._first = 0  # The sample that `_sound` starts at.
         self._overrun = 0  # A sound that starts before this is the rest of one that was too long.
+        self._clipped: list[tuple[int, int]] = []  # For each block that clipped, its middle and by how much.
         self._found: list[tuple[Event, Array]] = []
 
     def next_take(self, wait_s: float) -> Array | Fault:
@@ -61,14 +59,19 @@ class TakeListener:
                 if too_long := len(samples) > LONGEST_S * self._rate:
                     self._overrun = event.end + self._rate // 10
                 if too_long or not runs_on:
-                    return Fault.LONG if too_long else Fault.CLIPPED if is_clipped(samples) else samples
+                    clipped = sum(count for at, count in self._clipped if event.start <= at < event.end)
+                    return (
+                        Fault.LONG if too_long else Fault.CLIPPED if clipped >= _CLIPPED_SAMPLES else samples
+                    )
             if self._first > deadline:
                 return Fault.SILENT
             lost, samples = next(self._blocks)
             if lost:
                 self._restart()
                 return Fault.BROKEN
-            self._hear(samples)
+            if count := count_clipped(samples):
+                self._clipped.append((self._first + len(self._sound) + len(samples) // 2, count))
+            self._hear(self._mixer(samples))
 
     def _hear(self, samples: Array) -> None:
         self._sound = np.concatenate([self._sound, samples])

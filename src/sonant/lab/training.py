@@ -1,7 +1,8 @@
 """Training a model."""
 
+import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,16 +11,27 @@ import msgspec
 
 from sonant import __version__
 from sonant.corpus import Recording
-from sonant.graphs import Graph, check, load_untrained, save_model
+from sonant.corpus.sounds import CorpusLike, read_labelled
+from sonant.graphs import Graph, check, combining, load
 from sonant.graphs.library import GraphLike
-from sonant.lab.bench import speaker_digest, with_labels
-from sonant.lab.evaluation import CorpusLike, recordings_of
-from sonant.lab.features import Features, Treatment, copies_for, extract, fit_rate, recogniser_of
+from sonant.graphs.tables import argument
+from sonant.io.outputs import Outputs, save_model
+from sonant.lab.anonymity import describe_speakers
+from sonant.lab.bench import with_labels
+from sonant.lab.features import (
+    Features,
+    Treatment,
+    choose_recognisers,
+    copies_for,
+    extract,
+    fit_rate,
+    recogniser_of,
+)
 from sonant.lab.fitting import fit, run_fold
 from sonant.lab.splits import Corpus, Fold, given_fold, split_corpus
 from sonant.protocol import SonantError
+from sonant.runtime.pool import Workers
 from sonant.runtime.report import Problem, Progress, no_progress
-from sonant.runtime.workers import Workers
 
 MIN_TAKES = 2
 
@@ -29,24 +41,50 @@ _CHECK_TAKES = 300
 
 
 @dataclass(frozen=True)
-class Trained:
-    """A model, and what went into it."""
+class Model:
+    """A model in memory, which `sonant.run` and `sonant.Stream` take as they take a file."""
 
     model: Graph = field(repr=False)
+
+    def save(self, path: str | Path, *, force: bool = False) -> None:
+        """Write the model. `force` lets it replace a file that Sonant could not make again."""
+        if not isinstance(path, str | os.PathLike):
+            raise SonantError(f"a model is saved to a path, not to {path!r:.60}.")
+        with Outputs(force=force) as outputs:
+            save_model(self.model, outputs.claim(Path(path)))
+
+
+def combine(*graphs: GraphLike) -> Model:
+    """Join models and graphs, with no more training, into one that has a log for each:
+
+    results = sonant.run(sonant.combine("vowels", "formants"), "speech.wav")
+    results["vowels"]["label"], results["formants"]["f1"]
+    """
+    return Model(combining.combine([load(graph) for graph in graphs]))
+
+
+@dataclass(frozen=True)
+class Trained(Model):
+    """A model, and what went into it."""
+
     takes: Mapping[str, int]
     """For each label."""
     problems: list[Problem]
     recordings: Mapping[int, Recording] = field(repr=False)
     features: Features = field(repr=False)
 
-    def save(self, path: str | Path) -> None:
-        save_model(self.model, path)
+    taught: Graph = field(repr=False)
+    """The recogniser that `features` are for, with the nodes that feed it."""
+
+    @property
+    def continuous(self) -> bool:
+        return recogniser_of(check(self.taught))[1].continuous
 
     def confusions(
         self, workers: Workers | None = None, progress: Progress = no_progress
     ) -> tuple[int, Counter[tuple[str, str]]]:
         """Retrain with some takes held out. Returns how many were, and each (said, heard) mistake."""
-        graph, takes = replace(self.model, learnt=None), self.features.takes
+        graph, takes = self.taught, self.features.takes
         folds = _check_folds(self.recordings, len(self.takes))
         jobs = (
             (graph, [take for i in fold.train for take in takes[i]], [[takes[i][0] for i in fold.test]])
@@ -64,16 +102,53 @@ class Trained:
 def train(
     graph: GraphLike,
     corpus: CorpusLike,
+    labels: Iterable[Any] | None = None,
     *,
+    speakers: Iterable[Any] | None = None,
+    rate: int | None = None,
     label: str | None = None,
+    node: str | None = None,
     tier: str | None = None,
     settings: Mapping[str, Any] | None = None,
     workers: Workers | None = None,
     progress: Progress = no_progress,
 ) -> Trained:
-    """Train a graph's recogniser. A corpus with its own train and test sets lends only the first."""
-    untrained = load_untrained(graph, settings)
-    recordings = with_labels(untrained, recordings_of(corpus, tier), label)
+    """Train a graph's recognisers, or only the one that `node` names. Pass the result to `run`, or save it.
+
+    `corpus` is a manifest or a folder, of which only the training set is used if it has one. It may also be a
+    list of paths, open files or arrays at `rate`, with `labels` and perhaps `speakers`, one for each:
+
+        model = sonant.train("psc", [ah_1, ah_2, ee_1, ee_2], ["a", "a", "i", "i"], rate=16000)
+        sonant.run(model, "speech.wav")["label"]
+    """
+    whole, label = load(graph, bundled=False), argument("label", label, str | None)
+    names = choose_recognisers(plan := check(whole), node)
+    others = [step.name for step in plan.recognisers if step.name not in names and step.name in whole.state]
+    kept = {name: whole.state[name] for name in whole.upstream(others) if name in whole.state}
+    whole = load(replace(whole, state=kept), settings)
+    recordings = read_labelled(corpus, tier, labels, speakers, rate)
+    alone, source = len(plan.logs + plan.recognisers) == 2, plan.source.name
+    for name in names:
+        trained = _train(whole if alone else whole.around(name), recordings, label, workers, progress)
+        listening = trained.model.nodes[source]
+        if others and listening.parameters["rate"] != check(whole).source.spec.rate:
+            raise SonantError(
+                f"these recordings are sampled lower than '{others[0]}' was trained at. "
+                "Train this recogniser in a graph of its own, and join the two with `sonant combine`."
+            )
+        state = {**trained.model.state, **whole.state}
+        whole = replace(whole, nodes={**whole.nodes, source: listening}, state=state)
+    return trained if alone else replace(trained, model=whole)
+
+
+def _train(
+    untrained: Graph,
+    corpus: Sequence[Recording],
+    label: str | None,
+    workers: Workers | None,
+    progress: Progress,
+) -> Trained:
+    recordings = with_labels(untrained, corpus, label)
     if given := given_fold(dict(enumerate(recordings))):
         recordings = [recordings[index] for index in given.train]
     untrained = fit_rate(untrained, recordings)
@@ -83,16 +158,19 @@ def train(
     used = {index: recordings[index] for index in features.takes}
     counts = Counter({label: 0 for recording in recordings for label in recording.labels})
     counts.update(label for recording in used.values() for label in recording.labels)
-    if not recogniser_of(check(untrained))[1].continuous:
+    step, recogniser = recogniser_of(check(untrained))
+    if not recogniser.continuous:
         _require_enough(counts, features.problems)
     progress("Training", 0, 1)
     model = fit(untrained, [take for takes in features.takes.values() for take in takes])
     progress("Training", 1, 1)
     counted = {label: count for label, count in sorted(counts.items()) if count}
-    speakers = sorted({speaker_digest(recording.speaker) for recording in used.values()})
-    about = {"sonant": __version__, "takes": counted, "speakers": speakers}
-    training = msgspec.structs.replace(model.training, label=(label or model.training.label).lower())
-    return Trained(replace(model, about=about, training=training), counted, features.problems, used, features)
+    column = (label or model.training.label).lower()
+    about = {"sonant": __version__, "label": column, "takes": counted}
+    about |= describe_speakers(recording.speaker for recording in used.values())
+    state = {**model.state, step.name: replace(model.state[step.name], about=about)}
+    model = replace(model, state=state, training=msgspec.structs.replace(model.training, label=column))
+    return Trained(model, counted, features.problems, used, features, untrained)
 
 
 def _check_folds(corpus: Corpus, labels: int) -> list[Fold]:

@@ -1,4 +1,4 @@
-"""A worker process, as the supervisor holds it."""
+"""A process that hosts nodes, as the supervisor holds it."""
 
 import os
 import queue
@@ -23,7 +23,7 @@ class Child:
         self.nodes, self.logs = nodes, logs
         self.process = subprocess.Popen(
             # -P keeps the working folder off the import path.
-            [sys.executable, "-P", "-m", "sonant.runtime.worker", *nodes],
+            [sys.executable, "-P", "-m", "sonant.runtime.host", *nodes],
             stdin=subprocess.PIPE,
             stdout=None if logs else _STANDARD_ERROR,
             env=_KEEP_HEAP | os.environ | _ONE_THREAD,

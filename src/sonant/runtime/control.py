@@ -1,13 +1,13 @@
-"""What the supervisor and its workers tell each other.
+"""What the supervisor and the processes that host its nodes tell each other.
 
-Orders go down a worker's standard input, whose closing also tells it that the supervisor has gone. News
+Orders go down a host's standard input, whose closing also tells it that the supervisor has gone. News
 comes back over one socket.
 """
 
 import msgspec
 
-from sonant.nodes.sinks.logbook import Destination
-from sonant.nodes.sources.playback import Feed
+from sonant.io.logbook import Destination
+from sonant.io.playback import Feed
 from sonant.protocol import Spec
 from sonant.runtime.delivery import Resume
 from sonant.runtime.report import Report
@@ -28,12 +28,12 @@ class Edge(msgspec.Struct, frozen=True):
 
 
 class Setup(_Tagged):
-    worker: int
+    host: int
     graph: bytes
     origin: str
     plugins: list[str]
     nodes: dict[str, tuple[Spec, ...]]
-    """This worker's nodes, each with the specs of its inputs."""
+    """This host's nodes, each with the specs of its inputs."""
     edges: list[Edge]
     """All of the graph's, in the order of each target's inputs. An edge is known by its place here."""
     network: Network
@@ -41,7 +41,9 @@ class Setup(_Tagged):
     tap_network: Network | None
     live: bool
     feed: Feed | None
-    log: tuple[str, Destination, Resume] | None
+    logs: dict[str, tuple[Spec, Destination]]
+    """Empty, except for the one process that hosts them all."""
+    resume: Resume
 
 
 class Go(_Tagged):
@@ -60,7 +62,7 @@ Order = Setup | Go | Stop | Quit
 
 
 class _News(_Tagged):
-    worker: int
+    host: int
 
 
 class Ready(_News):

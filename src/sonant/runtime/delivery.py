@@ -1,11 +1,11 @@
-"""Takes the log node's stream to its destination, weaving in what an interrupted run had finished."""
+"""Takes each log's stream to its destination, weaving in what an interrupted run had finished."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 import msgspec
 
-from sonant.nodes.sinks.logbook import Destination, Logbook
+from sonant.io.logbook import Destination, Logbook
 from sonant.protocol import Item, ItemEnd, Message, Spec, StreamEnd
 from sonant.runtime.journal import Journal, journal_path, open_journal
 from sonant.runtime.report import Report
@@ -59,8 +59,28 @@ class Delivery:
             self._next += 1
 
 
+class Deliveries:
+    """One for each log, by name. They all hear the same recordings, so the first one's report serves."""
+
+    def __init__(self, deliveries: Mapping[str, Delivery]) -> None:
+        self.of = deliveries
+        self.report = next(iter(deliveries.values())).report
+
+    def write(self, outputs: Mapping[str, Iterable[Message]]) -> None:
+        for name, delivery in self.of.items():
+            delivery.write(outputs.get(name, ()))
+
+
 @contextmanager
-def open_delivery(spec: Spec, destination: Destination, resume: Resume) -> Iterator[Delivery]:
+def open_deliveries(logs: Mapping[str, tuple[Spec, Destination]], resume: Resume) -> Iterator[Deliveries]:
+    with ExitStack() as stack:
+        yield Deliveries(
+            {name: stack.enter_context(_open_delivery(*log, resume)) for name, log in logs.items()}
+        )
+
+
+@contextmanager
+def _open_delivery(spec: Spec, destination: Destination, resume: Resume) -> Iterator[Delivery]:
     file = destination.file
     with ExitStack() as stack:
         journal = stack.enter_context(open_journal(file)) if file and resume.keys else None

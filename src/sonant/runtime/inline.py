@@ -3,8 +3,7 @@
 from contextlib import ExitStack, closing
 
 from sonant.graphs.plan import build
-from sonant.nodes.sources.playback import Player
-from sonant.runtime.delivery import open_delivery
+from sonant.runtime.delivery import open_deliveries
 from sonant.runtime.job import Job
 from sonant.runtime.pipeline import Pipeline
 from sonant.runtime.report import Report
@@ -25,10 +24,9 @@ def run_inline(job: Job) -> Report:
                 step.name: stack.enter_context(closing(Tap(step, network, live=live))) for step in job.steps
             }
         stack.enter_context(job.watched(network, {name: tap.address for name, tap in taps.items()}))
-        delivery = stack.enter_context(open_delivery(plan.log.spec, job.destination, job.resume))
-        for packet in stack.enter_context(closing(Player(plan.source.node, job.feed, job.stop).packets())):
-            outputs = pipeline.push(packet)
-            delivery.write(outputs[plan.log.name])
+        delivery = stack.enter_context(open_deliveries(job.logs, job.resume))
+        for outputs in stack.enter_context(closing(pipeline.play(job.feed, job.stop))):
+            delivery.write(outputs)
             for name, tap in taps.items():
                 tap.publish(outputs[name])
             job.progress(delivery.report.items, delivery.report.seconds)

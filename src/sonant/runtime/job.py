@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sonant.graphs import Plan, Step
-from sonant.nodes.sinks.logbook import Destination
-from sonant.nodes.sources.playback import Feed
+from sonant.io.logbook import Destination
+from sonant.io.playback import Feed
+from sonant.protocol import Spec
 from sonant.runtime.delivery import Resume
 from sonant.runtime.sockets import Network, private_network
 from sonant.runtime.taps import Taps, Watcher
@@ -35,7 +36,18 @@ class Job:
     @property
     def steps(self) -> list[Step]:
         """A node that feeds no log runs only when something may be watching it."""
-        return self.plan.feeding(self.plan.steps if self.tapped else [self.plan.log.name])
+        return self.plan.feeding(self.plan.steps if self.tapped else self.plan.log_names)
+
+    @property
+    def logs(self) -> dict[str, tuple[Spec, Destination]]:
+        """What each log gives and where it goes, by name."""
+        places = self.destination.for_each_log(self.plan)
+        return {step.name: (step.spec, places[step.name]) for step in self.plan.logs}
+
+    @property
+    def files(self) -> list[tuple[Path, str]]:
+        """Each file that is written, with the token of its unfinished form."""
+        return [(place.file, place.token) for _, place in self.logs.values() if place.file]
 
     @contextmanager
     def watched(self, network: Network | None, addresses: dict[str, str]) -> Iterator[None]:

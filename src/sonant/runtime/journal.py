@@ -10,8 +10,8 @@ from pathlib import Path
 from sonant import __version__
 from sonant.graphs import Graph
 from sonant.graphs.model import pack
+from sonant.io.audio import Clip, file_stamp
 from sonant.nodes.catalogue import code_digest
-from sonant.nodes.sources.files import Clip
 from sonant.protocol import Message, SonantError, codec
 
 _COMMIT_EVERY_S = 0.5
@@ -33,16 +33,10 @@ def journal_path(output: Path) -> Path:
 def clip_keys(graph: Graph, clips: Sequence[Clip]) -> list[str]:
     """A key for each clip that changes with the code, the graph, the model, the stretch or the file."""
     settings = hashlib.sha256(f"{__version__} {code_digest()}".encode() + pack(graph)).digest()
-    return [hashlib.sha256(settings + repr((clip, _stamp(clip))).encode()).hexdigest()[:32] for clip in clips]
-
-
-def _stamp(clip: Clip) -> tuple[int, ...]:
-    try:
-        stat = Path(clip.path).stat()
-    except OSError:
-        return ()
-    # The change time moves on every write, even when a copy restores the modification time.
-    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
+    return [
+        hashlib.sha256(settings + repr((clip, file_stamp(clip.path))).encode()).hexdigest()[:32]
+        for clip in clips
+    ]
 
 
 class Journal:

@@ -3,19 +3,20 @@
 import glob
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 
-from sonant.nodes.sinks.atomic import partial_path
+from sonant.io.atomic import partial_path
 from sonant.protocol import EventsSpec
 from sonant.runtime.delivery import Resume
 from sonant.runtime.inline import run_inline
 from sonant.runtime.job import Job
 from sonant.runtime.journal import clip_keys, journal_path, open_journal
+from sonant.runtime.pool import Workers
 from sonant.runtime.report import Report
 from sonant.runtime.shards import run_shards
 from sonant.runtime.supervisor import run_processes
-from sonant.runtime.workers import Workers
 
 # A live run costs by the packet, not by the sample, and a decision waits for a pause anyway.
 _DECIDING_BLOCK_S = 0.03
@@ -24,27 +25,32 @@ _DECIDING_BLOCK_S = 0.03
 def launch(job: Job, *, inline: bool = False, workers: Workers | None = None) -> Report:
     """Run a job as node processes, in this process, or as shards on workers not yet entered."""
     job.plan.require_trained()
-    block_s = _DECIDING_BLOCK_S if isinstance(job.plan.log.spec, EventsSpec) else job.feed.block_s
+    deciding = all(isinstance(step.spec, EventsSpec) for step in job.plan.logs)
+    block_s = _DECIDING_BLOCK_S if deciding else job.feed.block_s
     feed = msgspec.structs.replace(job.feed, needs=job.plan.needs, block_s=block_s)
     job = _resumed(replace(job, feed=feed))
     if workers and workers.parallel:
         return run_shards(job, workers)
-    return run_inline(job) if inline else run_processes(job)
+    return run_inline(job) if inline or feed.pipe else run_processes(job)
+
+
+def _finished(file: Path) -> set[str]:
+    if not journal_path(file).exists():
+        return set()
+    with open_journal(file) as journal:
+        # No other run holds the journal, so any unfinished file was left by one that was killed.
+        before, _, after = partial_path(file, "*").name.rpartition("*")
+        for stale in file.resolve().parent.glob(f"{glob.escape(before)}*{glob.escape(after)}"):
+            stale.unlink()
+        return journal.finished
 
 
 def _resumed(job: Job) -> Job:
-    feed, file = job.feed, job.destination.file
-    if file is None or len(feed.clips) < 2 or feed.live or feed.duration < math.inf:
+    feed = job.feed
+    if not job.files or len(feed.clips) < 2 or feed.live or feed.duration < math.inf:
         return job
     keys = clip_keys(job.plan.graph, [clip for _, clip in feed.clips])
-    finished: set[str] = set()
-    if journal_path(file).exists():
-        with open_journal(file) as journal:
-            finished = journal.finished
-            # No other run holds the journal, so any unfinished file was left by one that was killed.
-            before, _, after = partial_path(file, "*").name.rpartition("*")
-            for stale in file.resolve().parent.glob(f"{glob.escape(before)}*{glob.escape(after)}"):
-                stale.unlink()
+    finished = set.intersection(*(_finished(file) for file, _ in job.files))
     skipped = tuple(index for index, key in enumerate(keys) if key in finished)
     clips = tuple(numbered for numbered, key in zip(feed.clips, keys, strict=True) if key not in finished)
     return replace(job, feed=msgspec.structs.replace(feed, clips=clips), resume=Resume(tuple(keys), skipped))

@@ -1,11 +1,16 @@
-"""Runs a graph's nodes one after another in this process."""
+"""Runs a graph's nodes one after another in this process, for the API, `--inline`, training and measuring."""
 
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 
+import msgspec
 import numpy as np
 
 from sonant.graphs import Plan
-from sonant.protocol import Array, Block, Data, Events, EventsSpec, Message, Spec
+from sonant.io.audio import Clip
+from sonant.io.playback import BLOCK_SAMPLES, Feed, Player
+from sonant.protocol import Array, Block, Data, Events, EventsSpec, Item, ItemEnd, Message, Spec
 from sonant.runtime.stage import Stage
 
 
@@ -19,10 +24,11 @@ def sealed(messages: Iterable[Message]) -> list[Message]:
 
 
 class Pipeline:
-    """The part of a plan that feeds the `wanted` nodes."""
+    """The part of a plan that feeds the `wanted` nodes, which are by default its logs."""
 
-    def __init__(self, plan: Plan, wanted: Sequence[str]) -> None:
-        source, *steps = plan.feeding(wanted)
+    def __init__(self, plan: Plan, wanted: Sequence[str] = ()) -> None:
+        self._plan, self._wanted = plan, wanted or plan.log_names
+        source, *steps = plan.feeding(self._wanted)
         self._source = source.name
         self._stages = [Stage(step) for step in steps]
 
@@ -34,6 +40,34 @@ class Pipeline:
                 stage.push(port, outputs[name])
             outputs[stage.step.name] = stage.advance()
         return outputs
+
+    def play(
+        self, feed: Feed, stop: threading.Event | None = None
+    ) -> Generator[dict[str, list[Message]], None, None]:
+        """Play a whole feed, giving what the wanted nodes made of each packet."""
+        feed = msgspec.structs.replace(feed, needs=self._plan.needs)
+        with closing(Player(self._plan.source, feed, stop).packets()) as packets:
+            for packet in packets:
+                yield self._keep(self.push(packet))
+
+    def hear(self, clip: Clip) -> tuple[tuple[Block, ...], ItemEnd]:
+        """All that each wanted node makes of one clip, and how the clip ended."""
+        return self._joined(list(self.play(Feed(((0, clip),)))))
+
+    def hear_samples(self, item: Item, samples: Array) -> tuple[Block, ...]:
+        """The same for mono samples that are already at the source's rate."""
+        samples = np.array(samples, np.float32)
+        blocks = (Data(at, samples[at : at + BLOCK_SAMPLES]) for at in range(0, len(samples), BLOCK_SAMPLES))
+        messages: list[Message] = [item, *blocks, ItemEnd()]
+        return self._joined([self._keep(self.push([message])) for message in messages])[0]
+
+    def _keep(self, outputs: dict[str, list[Message]]) -> dict[str, list[Message]]:
+        return {name: outputs[name] for name in self._wanted}
+
+    def _joined(self, packets: list[dict[str, list[Message]]]) -> tuple[tuple[Block, ...], ItemEnd]:
+        streams = {name: [message for packet in packets for message in packet[name]] for name in self._wanted}
+        end = next(message for message in streams[self._wanted[0]] if isinstance(message, ItemEnd))
+        return tuple(whole(self._plan.steps[name].spec, streams[name]) for name in self._wanted), end
 
 
 def whole(spec: Spec, messages: Iterable[Message]) -> Block:

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from sonant.graphs import Step
+from sonant.nodes.catalogue import describe_failure
 from sonant.protocol import (
     Data,
     Events,
@@ -36,7 +37,7 @@ class NodeError(SonantError):
             return error
         if isinstance(error, SonantError):
             return cls(f"node '{name}': {error}")
-        return cls(f"node '{name}' failed: {type(error).__name__}: {error}")
+        return cls(f"node '{name}' failed: {describe_failure(error)}")
 
 
 def _size(message: Message) -> int:

@@ -12,12 +12,13 @@ import zmq
 
 from sonant.graphs import Step
 from sonant.graphs.model import pack
-from sonant.nodes import kernel
+from sonant.io.atomic import partial_path
 from sonant.nodes.catalogue import loaded_plugins
-from sonant.nodes.sinks.atomic import partial_path
+from sonant.nodes.dsp import kernel
 from sonant.protocol import SonantError
 from sonant.runtime import control
 from sonant.runtime.children import Child
+from sonant.runtime.delivery import Resume
 from sonant.runtime.job import Job
 from sonant.runtime.report import Report
 from sonant.runtime.sockets import Network, private_network
@@ -42,10 +43,12 @@ def run_processes(job: Job) -> Report:
 
 
 def _by_process(job: Job) -> list[list[Step]]:
+    """The logs share a process, so that their lines on standard output cannot run into each other."""
+    nodes, logs = job.plan.graph.nodes, job.plan.log_names
     groups = defaultdict(list)
     for step in job.steps:
-        shared = job.plan.graph.nodes[step.name].process
-        groups[(shared, "" if shared else step.name)].append(step)
+        name = logs[0] if step.name in logs else step.name
+        groups[(nodes[name].process, "" if nodes[name].process else name)].append(step)
     return list(groups.values())
 
 
@@ -69,10 +72,10 @@ class _Supervisor:
             nodes = {step.name: step.input_specs for step in steps}
             self._children.append(child := Child(list(nodes), logs=plan.log.name in nodes))
             self._silence.append(-_STARTING_S)
-            recognises = plan.recogniser is not None and plan.recogniser.name in nodes
+            state = {name: plan.graph.state[name] for name in nodes if name in plan.graph.state}
             setup = control.Setup(
-                worker=number,
-                graph=pack(plan.graph if recognises else dataclasses.replace(plan.graph, learnt=None)),
+                host=number,
+                graph=pack(dataclasses.replace(plan.graph, state=state)),
                 origin=plan.graph.origin,
                 plugins=loaded_plugins(),
                 nodes=nodes,
@@ -82,7 +85,8 @@ class _Supervisor:
                 tap_network=taps,
                 live=job.feed.live,
                 feed=job.feed if plan.source.name in nodes else None,
-                log=(plan.log.name, job.destination, job.resume) if child.logs else None,
+                logs=job.logs if child.logs else {},
+                resume=job.resume if child.logs else Resume(),
             )
             child.order(setup)
         self._watch_until(lambda: len(self._ready) == len(self._children) or job.stop.is_set())
@@ -101,8 +105,8 @@ class _Supervisor:
         self._order_all(control.Quit())
         for child in sorted(self._children, key=lambda child: child.logs):
             child.end(_TIDY_S if child.logs else 0)
-        if file := self._job.destination.file:
-            partial_path(file, self._job.destination.token).unlink(missing_ok=True)
+        for file, token in self._job.files:
+            partial_path(file, token).unlink(missing_ok=True)
 
     def _order_all(self, order: control.Order) -> None:
         for child in self._children:
@@ -124,7 +128,7 @@ class _Supervisor:
                     raise SonantError(f"{child} is frozen: it has given no sign of life for {FROZEN_S:g} s.")
 
     def _hear(self, news: control.News) -> None:
-        self._silence[news.worker] = 0
+        self._silence[news.host] = 0
         match news:
             case control.Failed(pipe_closed=True):
                 raise BrokenPipeError(errno.EPIPE, "standard output was closed")
@@ -134,14 +138,14 @@ class _Supervisor:
                 raise SonantError(
                     f"node '{news.stuck}' is frozen: one call has run for {control.STUCK_S:g} s."
                 )
-            case control.Beat() if self._children[news.worker].logs:
+            case control.Beat() if self._children[news.host].logs:
                 self._job.progress(news.items, news.seconds)
             case control.Compiling():
                 kernel.announce()
             case control.Ready():
-                self._ready.add(news.worker)
+                self._ready.add(news.host)
                 self._edge_addresses |= news.addresses
                 self.tap_addresses |= news.taps
             case control.Done():
-                self._done.add(news.worker)
+                self._done.add(news.host)
                 self._report = news.report or self._report

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from sonant.graphs import Step
-from sonant.nodes.sources.resampling import resample
+from sonant.nodes.dsp.resampling import resample
 from sonant.protocol import Block, Data, Event, Events, EventsSpec, Item, ItemEnd, Spec, TrackSpec
 from sonant.runtime.pipeline import sealed
 from sonant.runtime.stage import Stage

@@ -1,1 +1,1 @@
-"""The live page, and the readings of a running graph that it shares with the terminal view."""
+"""The live page."""

@@ -1,11 +1,13 @@
-"""Keeps the voice on this machine: only the page itself, at a loopback address, is answered."""
+"""Keeps the voice on this machine: only the page itself, at this user's secret address, is answered."""
 
 import errno
+import hmac
 import socket
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from sonant.io.secret import keyed_digest
 from sonant.protocol import SonantError
 
 LOOPBACK = "127.0.0.1"
@@ -33,10 +35,20 @@ def listen(port: int) -> socket.socket:
         ) from error
 
 
+def secret_path(port: int) -> str:
+    """Other accounts can reach a loopback port too. It is the same in each run, so an open page carries on.
+
+    It is not a cookie, which a browser would also send to another account's server on any other port.
+    """
+    return f"/{keyed_digest(f'page {port}')}/"
+
+
 def only_own_page(port: int) -> Middleware:
     """A foreign Host is a name rebound to this machine. A foreign Origin is another site's script."""
     names = (LOOPBACK, "localhost")
     hosts = {f"{name}:{port}" for name in names} | set(names if port == 80 else ())
+
+    secret = secret_path(port).encode()
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -44,7 +56,9 @@ def only_own_page(port: int) -> Middleware:
         if host not in hosts or any(
             each != f"http://{host}" for each in request.headers.getall("Origin", ())
         ):
-            raise web.HTTPForbidden(text=f"Sonant answers only its own page, at http://{LOOPBACK}:{port}/")
+            raise web.HTTPForbidden(text=f"Sonant answers only its own page, at {LOOPBACK}.")
+        if not hmac.compare_digest(request.raw_path.encode(errors="replace")[: len(secret)], secret):
+            raise web.HTTPForbidden(text="This page is private. Open the whole address that Sonant printed.")
         return await handler(request)
 
     return check

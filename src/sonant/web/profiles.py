@@ -6,9 +6,9 @@ import unicodedata
 from pathlib import Path
 
 import msgspec
-import platformdirs
 
-from sonant.nodes.sinks.atomic import whole_file, writing
+from sonant.io.atomic import whole_file, writing
+from sonant.io.secret import data_folder
 from sonant.protocol import SonantError
 from sonant.web.targets import Targets, fit
 
@@ -31,7 +31,7 @@ class Profile(_Versioned):
 
 
 def default_folder() -> Path:
-    return platformdirs.user_data_path("sonant", appauthor=False) / "profiles"
+    return data_folder() / "profiles"
 
 
 class Profiles:

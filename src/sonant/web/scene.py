@@ -3,10 +3,10 @@
 from typing import Any
 
 from sonant.graphs import Plan
+from sonant.monitor.level import FLOOR_DB, WARNINGS
+from sonant.monitor.roles import Roles
+from sonant.monitor.spectra import BANDS
 from sonant.protocol.specs import kind_of
-from sonant.web.level import FLOOR_DB, WARNINGS
-from sonant.web.roles import Roles
-from sonant.web.spectra import BANDS
 
 _VOICE_TOP_HZ, _WIDE_TOP_HZ = 5000, 16000
 

@@ -11,14 +11,14 @@ import msgspec
 from aiohttp import web
 
 from sonant.graphs import Plan
+from sonant.monitor.roles import Roles
+from sonant.monitor.spectra import Spectra, load_kernels
+from sonant.monitor.updates import Monitor, Update
 from sonant.runtime.taps import Taps
 from sonant.web import guard, scene
 from sonant.web.api import voice_routes
 from sonant.web.audience import Audience
-from sonant.web.monitor import Monitor, Update
 from sonant.web.profiles import Profiles, default_folder
-from sonant.web.roles import Roles
-from sonant.web.spectra import Spectra, load_kernels
 
 UPDATE_S = 0.025
 
@@ -34,7 +34,7 @@ class Page:
     def __init__(self, plan: Plan, listener: socket.socket, *, microphone: bool) -> None:
         self._plan, self._listener, self._microphone = plan, listener, microphone
         self._port: int = listener.getsockname()[1]
-        self.url = f"http://{guard.LOOPBACK}:{self._port}/"
+        self.url = f"http://{guard.LOOPBACK}:{self._port}{guard.secret_path(self._port)}"
         self._audience = Audience(msgspec.json.encode({"scene": scene.describe(plan)}))
         self._loop = asyncio.new_event_loop()
         self._outcome: asyncio.Future[str] = self._loop.create_future()
@@ -73,8 +73,10 @@ class Page:
             middlewares=[guard.only_own_page(self._port)], client_max_size=_MAX_REQUEST_BYTES
         )
         app.on_response_prepare.append(guard.add_safety_headers)
-        app.add_routes([web.get("/stream", self._audience.admit), *voice_routes(Profiles(default_folder()))])
-        app.add_routes(_static_route(path) for path in _STATIC.iterdir() if path.suffix in _TYPES)
+        page = web.Application()
+        page.add_routes([web.get("/stream", self._audience.admit), *voice_routes(Profiles(default_folder()))])
+        page.add_routes(_static_route(path) for path in _STATIC.iterdir() if path.suffix in _TYPES)
+        app.add_subapp(guard.secret_path(self._port), page)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
         await web.SockSite(runner, self._listener).start()

@@ -1,22 +1,19 @@
 """Takes the readings of a whole corpus, on any workers, picking up where an interrupted run left off."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
-from sonant.graphs import Graph
-from sonant.graphs.model import pack
+from sonant.graphs import Graph, check
+from sonant.io.audio import Clip
 from sonant.lab.measure.readings import QUANTITIES, VALUES, read_clips
 from sonant.lab.measure.tokens import Token
-from sonant.nodes.sources.files import Clip
-from sonant.protocol import Array, Data, ItemEnd, Message, Span
+from sonant.protocol import Array, Data, ItemEnd, Message, Source, Span
 from sonant.runtime.journal import Journal, clip_keys
-from sonant.runtime.report import Progress, no_progress
-from sonant.runtime.workers import Workers
-
-_LARGEST_SHARE = 32
-_LEAST_SHARES = 64
+from sonant.runtime.pool import Workers
+from sonant.runtime.report import Problem, Progress, no_progress
 
 
 def read_tokens(
@@ -28,13 +25,14 @@ def read_tokens(
     progress: Progress = no_progress,
 ) -> tuple[Array, dict[str, ItemEnd]]:
     """A reading for each token, and how each recording ended, by path."""
-    places: dict[str, list[int]] = defaultdict(list)
+    places: dict[tuple[str, int], list[int]] = defaultdict(list)
     for place, token in enumerate(tokens):
-        places[token.path].append(place)
+        places[token.path, token.channel].append(place)
     clips = [
-        Clip(path, path, spans=tuple(Span(tokens[k].start, tokens[k].end) for k in found))
-        for path, found in places.items()
+        Clip(path, path, spans=tuple(Span(tokens[k].start, tokens[k].end) for k in found), channel=channel)
+        for (path, channel), found in places.items()
     ]
+    files = len({clip.path for clip in clips})
     keys = {clip: f"{key} {points}" for clip, key in zip(clips, clip_keys(graph, clips), strict=True)}
     readings = np.empty((len(tokens), VALUES + len(QUANTITIES) * len(points)), np.float32)
     ends: dict[str, ItemEnd] = {}
@@ -42,22 +40,34 @@ def read_tokens(
     def take(clip: Clip, messages: Sequence[Message]) -> None:
         for message in messages:
             if isinstance(message, Data):
-                readings[places[clip.path]] = message.block
+                readings[places[clip.path, clip.channel]] = message.block
             elif isinstance(message, ItemEnd):
                 ends[clip.path] = message
-        progress("Recordings", len(ends), len(clips))
+        progress("Recordings", len(ends), files)
 
+    waiting = []
     for clip in clips:
         if journal and keys[clip] in journal.finished:
             take(clip, list(journal.replay(keys[clip])))
-    waiting = [clip for clip in clips if clip.path not in ends]
-    size = min(_LARGEST_SHARE, 1 + len(waiting) // _LEAST_SHARES)
-    shares = [waiting[k : k + size] for k in range(0, len(waiting), size)]
-    packed = pack(graph)
-    results = workers.map(read_clips, ((packed, share, points) for share in shares))
-    for share, result in zip(shares, results, strict=True):
+        else:
+            waiting.append(clip)
+    for share, result in workers.share_out(read_clips, graph, waiting, lambda clip: clip, points):
         for clip, messages in zip(share, result, strict=True):
             take(clip, messages)
             if journal and not ends[clip.path].error:
                 journal.record(keys[clip], messages, last=True)
     return readings, ends
+
+
+def channel_of(graph: Graph) -> int:
+    """The channel that the user has chosen for everyone, or 0."""
+    return cast(Source, check(graph).source.node).channel
+
+
+def reading_problems(tokens: Sequence[Token], ends: Mapping[str, ItemEnd]) -> list[Problem]:
+    by_file = {token.file: ends[token.path] for token in tokens}
+    return [
+        Problem(file, why, bool(end.error))
+        for file, end in by_file.items()
+        if (why := end.error or end.warning)
+    ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sonant.lab.measure.table import Table, groups
+from sonant.lab.measure.table import VowelTable, groups
 from sonant.lab.measure.tokens import Token
 from sonant.protocol import SonantError, suggest
 
@@ -28,7 +28,7 @@ def check_methods(methods: Sequence[str], tokens: Sequence[Token]) -> None:
         )
 
 
-def normalise(table: Table, method: str) -> list[str]:
+def normalise(table: VowelTable, method: str) -> list[str]:
     """Add the method's columns. Returns the speakers with too few different vowels to be normalised.
 
     A speaker's statistics at the middle point serve all points, so trajectories keep their shape.
@@ -53,3 +53,10 @@ def normalise(table: Table, method: str) -> list[str]:
         for name, column in zip(_FORMANTS, at_point, strict=True):
             table.columns[f"{table.name(name, point)}_{method}"] = column
     return lacking
+
+
+def normalise_all(table: VowelTable, methods: Sequence[str]) -> list[str]:
+    """Add each method's columns. Returns a warning if any speaker had to be left out."""
+    lacking = sorted({name for method in methods for name in normalise(table, method)})
+    warning = f"{len(lacking)} speaker(s) have under {LEAST_VOWELS} different vowels, and were not normalised"
+    return [f"Warning: {warning}: {', '.join(lacking[:20])}"] if lacking else []

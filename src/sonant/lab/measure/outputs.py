@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sonant.graphs import Graph, check
+from sonant.io.atomic import whole_file, writing
+from sonant.io.outputs import Outputs
+from sonant.io.tables import check_format, open_table
 from sonant.lab.measure.methods import describe
-from sonant.lab.measure.normalisation import LEAST_VOWELS, check_methods, normalise
-from sonant.lab.measure.table import Table
+from sonant.lab.measure.normalisation import check_methods, normalise_all
+from sonant.lab.measure.table import VowelTable
 from sonant.lab.measure.tokens import Token
-from sonant.nodes.sinks.atomic import whole_file, writing
-from sonant.nodes.sinks.tables import check_format, open_table
 from sonant.protocol import SonantError
 from sonant.runtime.report import Progress
 
@@ -18,7 +19,7 @@ _BATCH_ROWS = 4096
 
 
 @dataclass(frozen=True)
-class Outputs:
+class Products:
     table: Path
     normalisations: Sequence[str] = ()
     chart: Path | None = None
@@ -28,8 +29,8 @@ class Outputs:
     methods: Path | None = None
     command: str = ""
 
-    def check(self, tokens: Sequence[Token]) -> list[Path]:
-        """Refuse, before any work, what cannot be done. Returns the files that will be written."""
+    def check(self, tokens: Sequence[Token], outputs: Outputs) -> None:
+        """Refuse, before any work, what cannot be done."""
         check_format(self.table)
         check_methods(self.normalisations, tokens)
         if self.chart and self.chart.suffix.lower() not in (".png", ".svg", ".pdf"):
@@ -43,17 +44,15 @@ class Outputs:
         files = [path for path in (self.table, self.chart, self.methods) if path]
         if len({path.resolve() for path in files}) < len(files):
             raise SonantError("the table, --chart and --methods each need a file of their own.")
-        return files
+        for path in files:
+            outputs.claim(path)
 
-    def write(self, graph: Graph, table: Table, tokens: Sequence[Token], progress: Progress) -> list[str]:
+    def write(
+        self, graph: Graph, table: VowelTable, tokens: Sequence[Token], outputs: Outputs, progress: Progress
+    ) -> list[str]:
         """Normalise the table and write it all. Returns anything that the user should be told."""
-        notes = []
-        if lacking := sorted({name for method in self.normalisations for name in normalise(table, method)}):
-            notes.append(
-                f"Warning: {len(lacking)} speaker(s) have under {LEAST_VOWELS} different vowels, "
-                f"and were not normalised: {', '.join(lacking[:20])}"
-            )
-        with open_table(self.table, table.kinds()) as write:
+        notes = normalise_all(table, self.normalisations)
+        with open_table(self.table, table.kinds(), for_excel=True) as write:
             for first in range(0, len(tokens), _BATCH_ROWS):
                 write({name: column[first : first + _BATCH_ROWS] for name, column in table.columns.items()})
         if self.methods:
@@ -63,7 +62,7 @@ class Outputs:
         if self.chart:
             from sonant.lab.measure.pictures import draw_charts
 
-            if len(paths := draw_charts(table, self.chart, *self.normalisations[:1])) > 1:
+            if len(paths := draw_charts(table, self.chart, outputs, *self.normalisations[:1])) > 1:
                 notes.append(f"The speakers fill {len(paths)} charts, {paths[0]} to {paths[-1]}.")
         if self.spectrograms:
             from sonant.lab.measure.pictures import draw_spectrograms
@@ -71,6 +70,6 @@ class Outputs:
             with writing(self.spectrograms):
                 self.spectrograms.mkdir(parents=True, exist_ok=True)
             rows = [row - 1 for row in self.rows or table["row"][table["flag"] != ""]]
-            drawn = draw_spectrograms(check(graph), table, tokens, rows, self.spectrograms, progress)
+            drawn = draw_spectrograms(check(graph), table, tokens, rows, self.spectrograms, outputs, progress)
             notes.append(f"{drawn} spectrogram(s) are in {self.spectrograms}.")
         return notes

@@ -6,22 +6,25 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from sonant.graphs import Plan, check
-from sonant.graphs.model import unpack
-from sonant.nodes.sources.files import AudioFile, Clip
-from sonant.nodes.sources.playback import Feed, Player
-from sonant.protocol import Array, Data, ItemEnd, Message, SonantError, Span, TrackSpec
-from sonant.runtime.pipeline import Pipeline, whole
+from sonant.graphs import Plan
+from sonant.io.audio import AudioFile, Clip
+from sonant.io.mixing import count_clipped
+from sonant.protocol import Array, Data, ItemEnd, Message, SonantError, Source, Span, TrackSpec
+from sonant.runtime.pipeline import Pipeline
 
 QUANTITIES = ("f0", "f1", "f2", "f3", "f4")
 _TRUST = tuple(f"{name}_confidence" for name in QUANTITIES)
 
 # A reading is a row of these, then each quantity at each point. Times are ms past the span's start.
-START, END, PITCH, CONFIDENCE, PITCH_JUMP, FORMANT_JUMP, VALUES = range(7)
+START, END, SYLLABLES, CLIPPED, PITCH, CONFIDENCE, PITCH_JUMP, FORMANT_JUMP, VALUES = range(9)
 
 LONGEST_SEARCH_S = 60
 _VOWEL_RANGE_DB = 15
+"""The consonants around a vowel, and its echo, lie further than this under its peak."""
 _BRIDGE_S = 0.04
+"""A creaky vowel may lose its voice for this long."""
+_SYLLABLE_DIP_DB, _SYLLABLE_RANGE_DB = 8, 12
+"""Peaks of voice are separate syllables if they are this near the loudest, with such a dip between them."""
 
 
 class Tracks(NamedTuple):
@@ -46,21 +49,18 @@ class Tracks(NamedTuple):
         return np.asarray(np.where(smooth, early + share * (late - early), nearer))
 
 
-def track(plan: Plan, path: str) -> Tracks:
+def track(plan: Plan, path: str, channel: int = 0) -> Tracks:
     """A whole recording's tracks, the very ones that `sonant run` gives."""
-    spec, pipeline = cast(TrackSpec, plan.log.spec), Pipeline(plan, [plan.log.name])
-    packets = Player(plan.source.node, Feed(((0, Clip(path, path)),), needs=plan.needs)).packets()
-    messages = [message for packet in packets for message in pipeline.push(packet)[plan.log.name]]
-    table = np.asarray(whole(spec, messages))
+    spec = cast(TrackSpec, plan.log.spec)
+    (block,), end = Pipeline(plan).hear(Clip(path, path, channel=channel))
+    table = np.asarray(block)
     values, confidence = (table[:, [spec.index(name) for name in names]] for names in (QUANTITIES, _TRUST))
-    end = next(message for message in messages if isinstance(message, ItemEnd))
     return Tracks(spec.hop / spec.rate, values, np.nan_to_num(confidence), end)
 
 
-def find_vowel(path: str, tracks: Tracks, start: float) -> Span | None:
-    """The voiced stretch from `start` on that holds the most energy, less its edges 15 dB under the peak."""
-    with AudioFile(path) as file:
-        samples, rate = file.read(start), file.rate
+def find_vowel(file: AudioFile, tracks: Tracks, start: float) -> tuple[Span | None, int]:
+    """The voiced stretch from `start` on that holds the most energy, and how many syllables there are."""
+    samples, rate = file.read(start), file.rate
     first = math.ceil(start / tracks.hop_s)
     times = np.arange(first, len(tracks.values)) * tracks.hop_s
     energy = np.concatenate([[0], np.cumsum(np.square(samples - samples.mean(), dtype=float))])
@@ -70,10 +70,23 @@ def find_vowel(path: str, tracks: Tracks, start: float) -> Span | None:
     power = (energy[after] - energy[before]) * np.isfinite(tracks.values[first:, 1])
     loud = np.flatnonzero(power > power.max(initial=0) * 10 ** (-_VOWEL_RANGE_DB / 10))
     if not len(loud):
-        return None
+        return None, 0
     runs = np.split(loud, np.flatnonzero(np.diff(loud) * tracks.hop_s > _BRIDGE_S) + 1)
     best = max(runs, key=lambda run: power[run].sum())
-    return Span(times[best[0]], times[best[-1]])
+    return Span(times[best[0]], times[best[-1]]), _count_syllables(energy[after] - energy[before], power > 0)
+
+
+def _count_syllables(power: Array, voiced: Array) -> int:
+    levels = 10 * np.log10(power / power[voiced].max() + 1e-12)
+    count, peak, trough = 0, None, -np.inf
+    for level, is_voiced in zip(levels.tolist(), voiced.tolist(), strict=True):
+        if peak is None:
+            trough = min(trough, level)
+            if is_voiced and level > max(-_SYLLABLE_RANGE_DB, trough + _SYLLABLE_DIP_DB):
+                count, peak = count + 1, level
+        elif level < (peak := max(peak, level)) - _SYLLABLE_DIP_DB:
+            peak, trough = None, level
+    return count
 
 
 def _largest_step(values: Array) -> float:
@@ -96,24 +109,35 @@ def read(tracks: Tracks, span: Span, points: Sequence[float]) -> Array:
 
 
 def _read_clip(plan: Plan, clip: Clip, points: Sequence[float]) -> list[Message]:
-    tracks, spans = track(plan, clip.path), clip.spans or ()
-    seconds = tracks.end.seconds
+    tracks, spans = track(plan, clip.path, clip.channel), clip.spans or ()
     readings = np.full((len(spans), VALUES + len(QUANTITIES) * len(points)), np.nan, np.float32)
-    for reading, given in zip(readings, spans if len(tracks.values) else (), strict=False):
-        span: Span | None = given
-        if given.end == math.inf and 0 < seconds - given.start <= LONGEST_SEARCH_S:
-            try:
-                span = find_vowel(clip.path, tracks, given.start)
-            except SonantError as error:
-                return [Data(0, readings), ItemEnd(error=str(error))]
-        if span and span.end <= seconds + tracks.hop_s:
-            reading[:PITCH] = 1000 * (span.start - given.start), 1000 * (span.end - given.start)
-            reading[PITCH:] = read(tracks, span, points)
+    if len(tracks.values):
+        try:
+            with clip.open(cast(Source, plan.source.node).channel) as file:
+                for reading, span in zip(readings, spans, strict=True):
+                    _fill(reading, file, tracks, span, points)
+        except SonantError as error:
+            return [Data(0, readings), ItemEnd(error=str(error))]
     return [Data(0, readings), tracks.end]
 
 
-def read_clips(task: tuple[bytes, Sequence[Clip], Sequence[float]]) -> list[list[Message]]:
+def _fill(reading: Array, file: AudioFile, tracks: Tracks, given: Span, points: Sequence[float]) -> None:
+    span: Span | None = given
+    seconds, syllables = tracks.end.seconds, 1
+    if given.end == math.inf and 0 < seconds - given.start <= LONGEST_SEARCH_S:
+        span, syllables = find_vowel(file, tracks, given.start)
+    if span and span.end <= seconds + tracks.hop_s:
+        sound = file.read_channels(span.start, min(span.end, seconds)) if span.start < seconds - 0.001 else ()
+        clipped = count_clipped(np.asarray(sound)) / max(1, len(sound))
+        reading[:PITCH] = (
+            1000 * (span.start - given.start),
+            1000 * (span.end - given.start),
+            syllables,
+            clipped,
+        )
+        reading[PITCH:] = read(tracks, span, points)
+
+
+def read_clips(plan: Plan, clips: Sequence[Clip], points: Sequence[float]) -> list[list[Message]]:
     """A worker's share: for each clip, a block with a reading for each span, and how the recording ended."""
-    graph, clips, points = task
-    plan = check(unpack(graph, "formants"))
     return [_read_clip(plan, clip, points) for clip in clips]

@@ -17,6 +17,8 @@ LEAST_CONFIDENCE = 0.5
 _PITCH_JUMP, _FORMANT_JUMP = 1.4, 1.2
 _OUTLIER_TOKENS, _OUTLIER_DEVIATIONS, _LEAST_DEVIATION = 8, 4, 0.06
 _MOST_POINTS = 101
+_CLIPPED_SHARE = 0.005
+"""Of a vowel's samples: about one a pitch period. A recording that was merely normalised has far fewer."""
 
 
 def parse_points(text: str) -> tuple[float, ...]:
@@ -40,7 +42,7 @@ def groups(keys: Iterable[Hashable]) -> list[list[int]]:
 
 
 @dataclass(frozen=True)
-class Table:
+class VowelTable:
     points: Sequence[float]
     columns: dict[str, Array]
 
@@ -75,7 +77,7 @@ def _why_skipped(token: Token, row: Array, formants: Array, end: ItemEnd) -> str
     return ""
 
 
-def _outliers(table: Table) -> Array:
+def _outliers(table: VowelTable) -> Array:
     """Tokens whose F1 or F2 lies far from the median of the same speaker's same vowel."""
     logs = np.log(np.column_stack([table[table.name("f1")], table[table.name("f2")]]))
     far = np.zeros(len(logs), bool)
@@ -94,7 +96,7 @@ def _texts(values: Iterable[str]) -> Array:
 
 def tabulate(
     tokens: Sequence[Token], readings: Array, ends: Mapping[str, ItemEnd], points: Sequence[float]
-) -> Table:
+) -> VowelTable:
     values = readings[:, reading.VALUES :].reshape(len(tokens), len(QUANTITIES), len(points))
     skipped = _texts(
         _why_skipped(token, row, at_points[1:], ends[token.path])
@@ -108,7 +110,7 @@ def tabulate(
     def measured(column: Array, decimals: int) -> Array:
         return np.where(kept, column, np.float32(np.nan)).round(decimals)
 
-    table = Table(points, {"row": np.arange(1, len(tokens) + 1, dtype=np.int64)})
+    table = VowelTable(points, {"row": np.arange(1, len(tokens) + 1, dtype=np.int64)})
     columns = table.columns
     for name in ("file", "speaker", "word", "previous", "label", "next"):
         columns[name] = _texts(getattr(token, name) for token in tokens)
@@ -128,11 +130,16 @@ def tabulate(
         "no pitch": np.isnan(columns["f0"]),
         "pitch jump": readings[:, reading.PITCH_JUMP] > _PITCH_JUMP,
         "outlier": _outliers(table),
+        "clipped": readings[:, reading.CLIPPED] >= _CLIPPED_SHARE,
+        "overlap": np.array([token.overlapped for token in tokens]),
+        "several vowels": readings[:, reading.SYLLABLES] > 1,
     }
     columns["flag"] = _texts(
         "; ".join(doubt for doubt, rows in doubts.items() if rows[k] and kept[k]) for k in range(len(tokens))
     )
     columns["skipped"] = skipped
+    if any(token.channel for token in tokens):
+        columns["channel"] = np.array([token.channel for token in tokens], np.int64)
     for name in dict.fromkeys(name for token in tokens for name in token.columns):
         if name not in ("speaker", "word", "previous", "label", "next"):
             # A manifest may be an earlier table, whose figures must not pass for new ones.

@@ -2,22 +2,20 @@
 
 import bisect
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from sonant.corpus import Recording
-from sonant.corpus.annotations import Interval, Tiers, choose_tier, read_tiers
+from sonant.corpus.alphabets import Alphabet, are_words, is_pause
+from sonant.corpus.annotations import Interval, Tiers, choose_tier, read_tiers, role_of
 from sonant.corpus.recording import tidy
+from sonant.lab.measure.speakers import Conversation
 from sonant.protocol import SonantError
 from sonant.runtime.report import Problem
 
-_IPA = re.compile(r"[aeiouyæɐɑɒɔəɘɚɛɜɝɞɤɨɪɯɵøœɶʉʊʌʏɩɷɿʅᵻᵿᴀᴇεAEIOU]+[jwɥɹ]?")
-_ARPABET = re.compile(r"(a[aehowxy]|axr|ax-h|e[hry]|i[hxy]|o[wy]|u[hwx])[012]?", re.IGNORECASE)
-_ONLY_ARPABET = re.compile(r"([aeiu][hx]|iy)[012]?", re.IGNORECASE)
-_NOT_SYLLABIC = re.compile(r".[\u032f\u0311]")
-_WORD_TIERS = ("words", "word", "ort", "ort-mau")
 _TOUCHING_S = 0.001
 
 
@@ -36,20 +34,65 @@ class Token:
     previous: str = ""
     next: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
+    channel: int = 0
+    """Counting from 1, or 0 for the mix."""
+    overlapped: bool = False
+    """Whether someone else talks over it on that channel."""
 
 
-def is_vowel(label: str, *, arpabet: bool = False) -> bool:
-    """Whether a label is an IPA or ARPAbet vowel, whatever its marks of length, stress, tone or quality."""
-    if _ARPABET.fullmatch(label):
-        return True
-    decomposed = unicodedata.normalize("NFD", label)
-    letters = "".join(
-        character
-        for character in decomposed
-        if unicodedata.category(character) not in ("Mn", "Lm", "Sk", "Nd", "No") and character not in ":'"
-    )
-    is_glide = _NOT_SYLLABIC.fullmatch(decomposed) or (arpabet and letters == "y")
-    return bool(_IPA.fullmatch(letters)) and not is_glide
+@dataclass(frozen=True)
+class Selection:
+    """Which intervals to measure, and whose they are."""
+
+    tiers: Sequence[str] = ()
+    word_tier: str | None = None
+    labels: str | None = None
+    speaker: str | None = None
+    channel: int = 0
+
+
+class Found(NamedTuple):
+    tokens: list[Token]
+    problems: list[Problem]
+    passed_over: Counter[str]
+    """How often each label that was not measured occurs, pauses aside."""
+
+
+def find_tokens(recordings: Sequence[Recording], selection: Selection) -> Found:
+    """The vowels of each speaker's tier and every row of a manifest, or else whatever matches the labels."""
+    found = Found([], [], Counter())
+    pattern = None if selection.labels is None else _pattern(selection.labels, "--labels")
+    read: list[tuple[Recording, Tiers, list[str]]] = []
+    for recording in recordings:
+        try:
+            read.append((recording, *_tiers_of(recording, selection)))
+        except SonantError as error:
+            found.problems.append(Problem(recording.clip.name, str(error)))
+    corpus = Alphabet.of({each.label for _, tiers, chosen in read for tier in chosen for each in tiers[tier]})
+    for recording, tiers, chosen in read:
+        speaker = _speaker(recording, selection.speaker)
+        labels = {each.label for tier in chosen for each in tiers[tier]} or set(recording.labels)
+        vowel = Alphabet.of(labels, corpus).is_vowel if tiers else lambda _: True
+        wanted = set(filter(pattern.fullmatch if pattern else vowel, labels))
+        try:
+            for token in (
+                _annotated(recording, speaker, tiers, chosen, selection)
+                if tiers
+                else _listed(recording, speaker)
+            ):
+                if token.label in wanted:
+                    found.tokens.append(token)
+                elif not is_pause(token.label):
+                    found.passed_over[token.label] += 1
+        except SonantError as error:
+            found.problems.append(Problem(recording.clip.name, str(error)))
+    if not found.tokens:
+        if found.problems and not found.passed_over:
+            raise SonantError(str(found.problems[0]))
+        what = "is a vowel in IPA, ARPAbet or SAMPA" if pattern is None else f"matches '{selection.labels}'"
+        seen = " ".join(sorted(found.passed_over)[:40]) or "none"
+        raise SonantError(f"no label {what}. Choose with --tier and --labels. The labels found: {seen}")
+    return found
 
 
 def _pattern(text: str, option: str) -> re.Pattern[str]:
@@ -57,15 +100,6 @@ def _pattern(text: str, option: str) -> re.Pattern[str]:
         return re.compile(tidy(text))
     except re.error as error:
         raise SonantError(f"{option} '{text}' is not a regular expression: {error}.") from error
-
-
-def _chooser(pattern: str | None, labels: Iterable[str]) -> Callable[[str], bool]:
-    known = set(labels)
-    if pattern is not None:
-        return set(filter(_pattern(pattern, "--labels").fullmatch, known)).__contains__
-    # "y" is a vowel in IPA and a consonant in ARPAbet, so the other labels must say which this is.
-    arpabet = any(map(_ONLY_ARPABET.fullmatch, known))
-    return {label for label in known if is_vowel(label, arpabet=arpabet)}.__contains__
 
 
 def _speaker(recording: Recording, rule: str | None) -> str:
@@ -79,80 +113,91 @@ def _speaker(recording: Recording, rule: str | None) -> str:
     return found[found.lastindex or 0]
 
 
+def _tiers_of(recording: Recording, selection: Selection) -> tuple[Tiers, list[str]]:
+    """All of a recording's tiers, and the names of those to measure."""
+    if recording.clip.error:
+        raise SonantError(recording.clip.error)
+    if not recording.annotations:
+        return {}, []
+    tiers = read_tiers(Path(recording.clip.path), [Path(name) for name in recording.annotations])
+    if selection.tiers:
+        # Not every speaker of a corpus is in every conversation.
+        present = [name for name in selection.tiers if tidy(name).casefold() in map(str.casefold, tiers)]
+        return tiers, list(dict.fromkeys(choose_tier(tiers, name) for name in present or selection.tiers))
+    if len(owners := _speakers_tiers(tiers)) > 1 or (
+        owners and not any(role_of(t) == ("phones", "") for t in tiers)
+    ):
+        return tiers, list(owners.values())
+    name = (
+        next(iter(tiers)) if {role_of(tier)[0] for tier in tiers} == {"words"} else choose_tier(tiers, None)
+    )
+    role, alphabet = role_of(name)[0], Alphabet()
+    words = role == "words" or (
+        not role and are_words([t.label for t in tiers[name] if not alphabet.is_vowel(t.label)])
+    )
+    if words and selection.labels is None:
+        raise SonantError(
+            f"its tier '{name}' holds words, and there is no tier of phones to find the vowels in. "
+            "Add one, or measure whole intervals with --labels."
+        )
+    return tiers, [name]
+
+
+def _speakers_tiers(tiers: Tiers) -> dict[str, str]:
+    """Each named speaker's tier of phones."""
+    return {
+        owner: tier
+        for tier in reversed(list(tiers))
+        for role, owner in [role_of(tier)]
+        if role == "phones" and owner
+    }
+
+
 def _words(tiers: Tiers, owner: str, name: str | None) -> list[Interval]:
-    """The words tier. Aligners name the tiers of a conversation "Ann - phones" and "Ann - words"."""
     if name is not None:
         return tiers[choose_tier(tiers, name)]
-    wanted = [f"{owner} - {tier}".casefold() for tier in _WORD_TIERS] if owner else _WORD_TIERS
-    return next((intervals for tier, intervals in tiers.items() if tier.casefold() in wanted), [])
+    return next((intervals for tier, intervals in tiers.items() if role_of(tier) == ("words", owner)), [])
+
+
+def _listed(recording: Recording, speaker: str) -> Iterator[Token]:
+    clip, columns = recording.clip, recording.columns
+    word, before, after = (columns.get(key, "") for key in ("word", "previous", "next"))
+    yield Token(
+        clip.path, clip.name, recording.labels[0], clip.start, clip.end, speaker, word, before, after, columns
+    )
 
 
 def _annotated(
-    recording: Recording, speaker: str, tier: str | None, word_tier: str | None, wanted: Callable[[str], bool]
-) -> Iterable[Token]:
+    recording: Recording, speaker: str, tiers: Tiers, chosen: Sequence[str], selection: Selection
+) -> Iterator[Token]:
     clip = recording.clip
-    tiers = read_tiers(Path(clip.path), [Path(name) for name in recording.annotations])
-    tier = choose_tier(tiers, tier)
-    owner, phones = tier.rpartition(" - ")[0], tiers[tier]
-    words = _words(tiers, owner, word_tier)
-    for place, (start, end, label) in enumerate(phones):
-        if not wanted(label):
-            continue
-        middle = (start + end) / 2
-        begun = bisect.bisect(words, middle, key=lambda word: word.start)
-        word = words[begun - 1].label if begun and words[begun - 1].end > middle else ""
-        before = phones[place - 1].label if place and start - phones[place - 1].end < _TOUCHING_S else ""
-        after = "".join(
-            each.label for each in phones[place + 1 : place + 2] if each.start - end < _TOUCHING_S
-        )
-        yield Token(
-            clip.path, clip.name, label, start, end, speaker or owner, word, before, after, recording.columns
-        )
-
-
-def find_tokens(
-    recordings: Sequence[Recording],
-    *,
-    tier: str | None = None,
-    word_tier: str | None = None,
-    labels: str | None = None,
-    speaker: str | None = None,
-) -> tuple[list[Token], list[Problem]]:
-    """The vowels of each tier and every row of a manifest, or else whatever matches `labels`."""
-    found = [label for recording in recordings for label in recording.labels]
-    wanted = _chooser(labels, found)
-    tokens: list[Token] = []
-    problems = []
-    for recording in recordings:
-        clip, columns, name = recording.clip, recording.columns, _speaker(recording, speaker)
-        try:
-            if clip.error:
-                raise SonantError(clip.error)
-            if recording.annotations:
-                tokens += _annotated(recording, name, tier, word_tier, wanted)
-            elif labels is None or wanted(recording.labels[0]):
-                context = [columns.get(key, "") for key in ("word", "previous", "next")]
-                word, before, after = context
-                tokens.append(
-                    Token(
-                        clip.path,
-                        clip.name,
-                        recording.labels[0],
-                        clip.start,
-                        clip.end,
-                        name,
-                        word,
-                        before,
-                        after,
-                        columns,
-                    )
-                )
-        except SonantError as error:
-            problems.append(Problem(clip.name, str(error)))
-    if not tokens:
-        if problems and (not found or len(problems) == len(recordings)):
-            raise SonantError(str(problems[0]))
-        what = "is an IPA or ARPAbet vowel" if labels is None else f"matches '{labels}'"
-        seen = " ".join(sorted(set(found))[:40]) or "none"
-        raise SonantError(f"no label {what}. Choose with --tier and --labels. The labels found: {seen}")
-    return tokens, problems
+    owners = {tier: role_of(tier)[1] or (tier if len(chosen) > 1 else "") for tier in chosen}
+    # A speaker who is not measured may still talk over one who is, and may have only a tier of words.
+    others = {
+        role_of(tier)[1]: tier for role in ("words", "phones") for tier in tiers if role_of(tier)[0] == role
+    }
+    bystanders = [
+        tier
+        for owner, tier in others.items()
+        if owner and any(owners.values()) and owner not in owners.values()
+    ]
+    talk = Conversation(
+        {tier: tiers[tier] for tier in (*chosen, *bystanders)}, clip.path, channel=selection.channel
+    )
+    for tier, owner in sorted(owners.items(), key=lambda pair: list(tiers).index(pair[0])):
+        phones, words = tiers[tier], _words(tiers, owner, selection.word_tier)
+        name = speaker or owner
+        if owner and len(chosen) + len(bystanders) > 1:
+            name = f"{speaker}/{owner}" if selection.speaker else owner
+        for place, (start, end, label) in enumerate(phones):
+            middle = (start + end) / 2
+            begun = bisect.bisect(words, middle, key=lambda word: word.start)
+            word = words[begun - 1].label if begun and words[begun - 1].end > middle else ""
+            before = phones[place - 1].label if place and start - phones[place - 1].end < _TOUCHING_S else ""
+            after = "".join(
+                each.label for each in phones[place + 1 : place + 2] if each.start - end < _TOUCHING_S
+            )
+            heard = talk.channels[tier], talk.overlapped(tier, start, end)
+            yield Token(
+                clip.path, clip.name, label, start, end, name, word, before, after, recording.columns, *heard
+            )

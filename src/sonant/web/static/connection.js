@@ -8,7 +8,7 @@ export function connect({ onScene, onUpdate, onClose }) {
   const retry = () => setTimeout(knock, RETRY_MS);
 
   function open() {
-    const socket = new WebSocket(`ws://${location.host}/stream`);
+    const socket = new WebSocket(`ws://${location.host}${location.pathname}stream`);
     const leave = (outcome) => {
       socket.onclose = null;
       socket.close();

@@ -1,0 +1,1 @@
+"""Signal mathematics that nodes share."""

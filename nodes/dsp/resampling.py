@@ -1,0 +1,137 @@
+"""Sample-rate conversion by a polyphase windowed sinc, of streams and of single frames.
+
+soxr streams in FFT blocks that hold sound back for 40 to 115 ms, which a live display cannot spare. This
+filter waits 4 ms at 16 kHz, and files pass through it too, so both give the same numbers.
+"""
+
+import functools
+import math
+
+import numpy as np
+
+from sonant.nodes.dsp.kernel import fast_kernel
+from sonant.protocol import Array
+
+# Together these are flat to 90% of the lower Nyquist frequency, and 100 dB down at it.
+_ZERO_CROSSINGS = 64
+_CUTOFF = 0.95
+_KAISER_BETA = 10.0
+
+_SHORT_BETA = 5.0
+"""A filter that reaches only a millisecond trades depth, 55 dB, for a narrower transition."""
+_HIGHEST_SHARE = 0.46
+"""Of the rate. A short filter's transition must end by half the rate."""
+_MOST_TAPS = 2**17
+"""In all phases together. Rates with no large common factor would need millions, so they interpolate."""
+
+
+@functools.lru_cache(maxsize=16)
+def polyphase_filter(phases: int, reach: int, cutoff: float, beta: float) -> Array:
+    """A Kaiser-windowed sinc for each of `phases` places between two samples, and one for the next sample.
+
+    `cutoff` is a share of the Nyquist frequency. The result is (phases + 1, 2 * reach), and each row sums to
+    1.
+    """
+    distance = np.arange(1 - reach, reach + 1) - np.arange(phases + 1)[:, None] / phases
+    taps = np.sinc(cutoff * distance) * np.i0(beta * np.sqrt(1 - (distance / reach) ** 2))
+    return np.asarray(taps / taps.sum(axis=1, keepdims=True), np.float32)
+
+
+@fast_kernel
+def _convolve(signals: Array, taps: Array, position: int, up: int, down: int, outputs: Array) -> None:
+    """Output `m` takes the samples from `(position + m * down) / up` on."""
+    phases, width = len(taps) - 1, taps.shape[1]
+    whole, part = down // up, down % up
+    for row in range(len(signals)):
+        start, remainder = position // up, position % up
+        for m in range(outputs.shape[1]):
+            # Filtering the departure from one sample keeps a constant input exactly constant.
+            level, total = signals[row, np.uint64(start + width // 2)], np.float32(0)
+            if phases == up:
+                for k in range(width):
+                    total += (signals[row, np.uint64(start + k)] - level) * taps[np.uint64(remainder), k]
+            else:
+                phase, share = remainder * phases // up, np.float32(remainder * phases % up / up)
+                early, late = taps[phase], taps[phase + 1]
+                for k in range(width):
+                    weight = early[k] + share * (late[k] - early[k])
+                    total += (signals[row, np.uint64(start + k)] - level) * weight
+            outputs[row, m] = level + total
+            start, remainder = start + whole, remainder + part
+            if remainder >= up:
+                start, remainder = start + 1, remainder - up
+
+
+class Resampler:
+    """A filter from one rate to another. It holds no state, so streams may share one.
+
+    With `cutoff_hz` it is a short one, for the voice trackers: it reaches a millisecond each way, and is at
+    half strength at that frequency.
+    """
+
+    def __init__(self, source_rate: int, rate: int, cutoff_hz: float | None = None) -> None:
+        common = math.gcd(source_rate, rate)
+        self._up, self._down = rate // common, source_rate // common
+        self.idle = source_rate == rate and cutoff_hz is None
+        """Whether it would change nothing."""
+        if cutoff_hz is None:
+            stretch = max(1, source_rate / rate)
+            self.reach, shape = math.ceil(_ZERO_CROSSINGS * stretch), (_CUTOFF / stretch, _KAISER_BETA)
+        else:
+            self.reach = math.ceil(source_rate / 1000)
+            shape = 2 * min(cutoff_hz / source_rate, _HIGHEST_SHARE), _SHORT_BETA
+        self._taps = polyphase_filter(min(self._up, _MOST_TAPS // (2 * self.reach)), self.reach, *shape)
+
+    def available(self, last: int) -> int:
+        """How many new samples, from number zero, can be made from old ones up to number `last`."""
+        return max(0, -(-(last - self.reach + 1) * self._up // self._down))
+
+    def first_needed(self, wanted: int) -> int:
+        """The earliest old sample that goes into new sample number `wanted`."""
+        return wanted * self._down // self._up + 1 - self.reach
+
+    def __call__(self, signals: Array, origin: int, wanted: range) -> Array:
+        """The new samples numbered `wanted`, for rows in which old sample number zero is at `origin`.
+
+        `signals` is float32 of shape (rows, samples). The result is (rows, len(wanted)).
+        """
+        outputs = np.empty((len(signals), len(wanted)), np.float32)
+        position = wanted.start * self._down + (origin + 1 - self.reach) * self._up
+        _convolve(signals, self._taps, position, self._up, self._down, outputs)
+        return outputs
+
+
+class ResampledStream:
+    """Converts one recording. Its first and last samples are held past its ends, so DC makes no click."""
+
+    def __init__(self, resampler: Resampler) -> None:
+        self._resampler = resampler
+        self._held = np.empty(0, np.float32)
+        self._origin = resampler.reach  # Where the recording's first sample lies in `_held`, or would lie.
+        self._made = 0
+
+    def push(self, samples: Array) -> Array:
+        """The new samples that are now known."""
+        resampler = self._resampler
+        if resampler.idle or not len(samples):
+            return samples
+        before = self._held if len(self._held) else np.repeat(samples[:1], resampler.reach)
+        held = np.concatenate([before, samples], dtype=np.float32)
+        available = resampler.available(len(held) - 1 - self._origin)
+        made: Array = resampler(held[None], self._origin, range(self._made, available))[0]
+        spent = self._origin + resampler.first_needed(available)
+        self._held, self._origin, self._made = held[spent:].copy(), self._origin - spent, available
+        return made
+
+    def drain(self) -> Array:
+        return self.push(np.repeat(self._held[-1:], self._resampler.reach))
+
+
+def resample(samples: Array, source_rate: int, rate: int) -> Array:
+    """A whole mono recording at another rate, as float32.
+
+    >>> resample(np.zeros(44100), 44100, 16000).shape
+    (16000,)
+    """
+    stream = ResampledStream(Resampler(source_rate, rate))
+    return np.concatenate([stream.push(np.asarray(samples, np.float32)), stream.drain()])

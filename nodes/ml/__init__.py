@@ -1,0 +1,1 @@
+"""Estimators that nodes share, kept as plain arrays."""

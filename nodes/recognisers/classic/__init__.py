@@ -1,0 +1,1 @@
+"""The papers' general classifiers, which take any track."""

@@ -1,0 +1,1 @@
+"""Vowels by rules that a person can read."""

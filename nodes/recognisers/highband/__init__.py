@@ -1,0 +1,1 @@
+"""Vowels and speaker types from above 3.5 kHz."""

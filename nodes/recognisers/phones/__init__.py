@@ -1,0 +1,1 @@
+"""Timed phones in running speech."""

@@ -1,0 +1,1 @@
+"""Words learnt from the user's takes alone, with no download."""

@@ -1,0 +1,1 @@
+"""Audio in, and tables and TextGrids out."""

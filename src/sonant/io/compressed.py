@@ -1,0 +1,227 @@
+"""MP3, Ogg, M4A, WebM and the sound of videos, through PyAV.
+
+Their headers' lengths cannot be trusted, and few can seek to an exact sample. So a whole recording is decoded
+as it plays, and stretches are read from a temporary copy that is decoded once, as far as is needed.
+"""
+
+import atexit
+import itertools
+import re
+import tempfile
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Generator, Hashable, Iterator
+from typing import IO, Any
+
+import av
+import numpy as np
+
+from sonant.io.decoder import Decoder
+from sonant.protocol import Array, SonantError
+
+Opener = Callable[[], IO[bytes]]
+
+# Playlists are left out, since they name other files and addresses.
+_CONTAINERS = (
+    "mp3,ogg,mov,matroska,aac,asf,amr,avi,mpeg,mpegts,flv,flac,wav,caf,aiff,wv,ape,ac3,shn,nistsphere"
+)
+_OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+_JOINT = re.compile(rb"ID3|TAG|Xing|Info|LYRICS")
+"""Where two MP3s meet, their tags land in a packet that cannot be decoded."""
+_LENGTH_TAG = re.compile(rb"Xing|Info|VBRI")
+_MISSING_S = 0.25
+"""A codec's padding is less than this, so a recording that ends earlier than promised has lost sound."""
+_MOST_COPIES, _MOST_COPY_BYTES = 64, 4 * 2**30
+_LARGEST_OGG_PAGE = 65_307
+
+
+class _Pass:
+    """One reading from start to end, at the rate and with the channels of the first frame."""
+
+    def __init__(self, opener: Opener) -> None:
+        self.lost_at: int | None = None
+        """The frame at which the first undecodable packet lay."""
+        self.truncated, self.made, self.estimate_s = False, 0, 0.0
+        self._blocks = self._decode(opener)
+        first = next(self._blocks, None)
+        if first is None:
+            raise SonantError("it holds no sound that can be decoded. Record or export it again.")
+        self.channels: int = first.shape[1]
+        self.blocks: Iterator[Array] = itertools.chain([first], self._blocks)
+
+    def close(self) -> None:
+        self._blocks.close()
+
+    def _decode(self, opener: Opener) -> Generator[Array, None, None]:
+        with (
+            opener() as file,
+            av.open(_Nameless(file), "r", options=_OPTIONS, metadata_errors="ignore") as box,
+        ):
+            if (stream := box.streams.best("audio")) is None:
+                raise SonantError("it has no sound track.")
+            promised_s = (
+                float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
+            )
+            self.estimate_s = promised_s or (box.duration or 0) / av.time_base
+            for frame in self._converted(self._frames(box, stream)):
+                self.made += frame.samples
+                yield frame.to_ndarray().reshape(frame.samples, -1)
+            short = self.made > 0 and self.made / self.rate < self.estimate_s - _MISSING_S
+            self.truncated |= _is_truncated(file, box.format.name, short=short and promised_s > 0)
+
+    def _frames(self, box: Any, stream: Any) -> Iterator[Any]:
+        failed_at = None
+        try:
+            for packet in box.demux(stream):
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    if failed_at is None and not _JOINT.search(bytes(packet)):
+                        failed_at = self.made
+                    continue
+                # A fault counts only if sound follows it. Many recorders end on half a packet.
+                if frames and self.lost_at is None and failed_at:
+                    self.lost_at = failed_at
+                yield from frames
+        except av.FFmpegError:
+            self.truncated = True
+
+    def _converted(self, frames: Iterator[Any]) -> Iterator[Any]:
+        """Files that were joined may differ in rate and channels."""
+        layout = None
+        for _, alike in itertools.groupby(frames, lambda f: (f.sample_rate, f.layout.name, f.format.name)):
+            converter = None
+            for frame in alike:
+                if layout is None:
+                    self.rate: int = frame.sample_rate
+                    layout = frame.layout.name
+                converter = converter or av.AudioResampler("flt", layout, self.rate)
+                frame.pts = None
+                yield from converter.resample(frame)
+            yield from converter.resample(None) if converter else ()
+
+
+class _Nameless:
+    """Keeps FFmpeg from going by a file's name, or reading it as an address."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.read, self.tell, self._file = file.read, file.tell, file
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, ValueError):
+            return -1
+
+
+def _is_truncated(file: IO[bytes], container: str, *, short: bool) -> bool:
+    if container == "ogg":
+        file.seek(max(0, file.seek(0, 2) - _LARGEST_OGG_PAGE))
+        page = file.read().rpartition(b"OggS\0")[2]
+        # The last page must be whole, and must say that it ends the stream.
+        return len(page) < 22 or not page[0] & 4 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
+    if container == "mp3" and short:
+        # Without a length tag, the promise was only a guess from the first frames' bit rate.
+        file.seek(0)
+        head = file.read(10)
+        file.seek(sum(byte << 7 * n for n, byte in enumerate(head[:5:-1])) if head[:3] == b"ID3" else 0)
+        return bool(_LENGTH_TAG.search(file.read(256)))
+    return short and container.startswith("mov")
+
+
+class _Copy:
+    """Decoded frames in a temporary file, which grows as later stretches are asked for."""
+
+    def __init__(self, opener: Opener) -> None:
+        self.reading = _Pass(opener)
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._frame_bytes, self._lock = 4 * self.reading.channels, threading.Lock()
+
+    @property
+    def size(self) -> int:
+        return self.reading.made * self._frame_bytes
+
+    def read(self, first: int, count: int) -> Array:
+        with self._lock:
+            held = self._file.seek(0, 2) // self._frame_bytes
+            while held < first + count and (block := next(self.reading.blocks, None)) is not None:
+                self._file.write(block.tobytes())
+                held += len(block)
+            self._file.seek(min(first, held) * self._frame_bytes)
+            content = self._file.read(count * self._frame_bytes)
+        return np.frombuffer(content, np.float32).reshape(-1, self.reading.channels)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self.reading.close()
+            self._file.close()
+
+
+_copies: OrderedDict[Hashable, _Copy] = OrderedDict()
+_copies_lock = threading.Lock()
+atexit.register(_copies.clear)
+
+
+class Compressed(Decoder):
+    """`identity` is equal only for the same content, so that manifest rows into one file share a copy."""
+
+    def __init__(self, opener: Opener, identity: Hashable) -> None:
+        self._opener, self._identity = opener, identity
+        known = _copies.get(identity)
+        self._own = None if known else _Pass(opener)
+        reading = known.reading if known else self._own
+        assert reading
+        self.rate, self.channels = reading.rate, reading.channels
+        self.estimate = round(reading.estimate_s * reading.rate)
+
+    def close(self) -> None:
+        if self._own:
+            self._own.close()
+
+    def length(self) -> int:
+        copy = self._copy()
+        copy.read(2**60, 0)
+        return copy.reading.made
+
+    def blocks(self, size: int, first: int, stop: int | None) -> Iterator[Array]:
+        place = first
+        if self._own and not first and stop is None:
+            reading, self._own = self._own, None
+            try:
+                for block in _regrouped(reading.blocks, size):
+                    place += len(block)
+                    yield block
+            finally:
+                reading.close()
+        else:
+            reading = (copy := self._copy()).reading
+            while len(block := copy.read(place, size if stop is None else min(size, stop - place))):
+                place += len(block)
+                yield block
+        if reading.truncated and place != stop:
+            self.cut_short(place)
+        elif reading.lost_at is not None and reading.lost_at < place:
+            self.fault = f"it is damaged at {reading.lost_at / self.rate:.3f} s, so later times may be early."
+
+    def _copy(self) -> _Copy:
+        with _copies_lock:
+            copy = _copies.pop(self._identity, None) or _Copy(self._opener)
+            while (
+                len(_copies) >= _MOST_COPIES or sum(each.size for each in _copies.values()) > _MOST_COPY_BYTES
+            ):
+                _copies.popitem(last=False)
+            _copies[self._identity] = copy
+        return copy
+
+
+def _regrouped(blocks: Iterator[Array], size: int) -> Iterator[Array]:
+    held: list[Array] = []
+    count = 0
+    for block in blocks:
+        held.append(block)
+        if (count := count + len(block)) >= size:
+            *whole, rest = np.split(np.concatenate(held), range(size, count + 1, size))
+            yield from whole
+            held, count = [rest], len(rest)
+    if count:
+        yield np.concatenate(held)

@@ -1,0 +1,112 @@
+"""Reads one node's tap, and puts what it gave on a clock that runs on across files and gaps."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+import zmq
+
+from sonant.graphs import Step
+from sonant.protocol import Array, Data, Events, EventsSpec, Gap, Item, StreamEnd, codec
+from sonant.runtime.taps import Taps
+
+_REMEMBERED_STRETCHES = 256
+_REMEMBERED_BLOCKS = 1000
+
+
+class _About(msgspec.Struct):
+    clock: float
+    file: str
+    item: int
+    offset: float
+    gaps: int
+
+
+class Piece(NamedTuple):
+    """A block that a node gave."""
+
+    block: Array | Events
+    origin: float
+    """The time of its first row or sample or, for events, the time that their samples count from."""
+    clock: float
+    """When it was published, in seconds since 1970."""
+    file: str
+    offset: float
+    """Where sample zero lies in that file, in seconds."""
+    clipped: int = 0
+
+
+class Timeline:
+    """Seconds of sound since the run began. Indices restart with each file and gap, and this does not."""
+
+    def __init__(self) -> None:
+        self.now = 0.0
+        self._starts: dict[tuple[int, int], float] = {}
+        self._captured: deque[tuple[float, float]] = deque(maxlen=_REMEMBERED_BLOCKS)
+
+    def start_of(self, item: int, gaps: int) -> float:
+        if len(self._starts) > _REMEMBERED_STRETCHES:
+            del self._starts[next(iter(self._starts))]
+        return self._starts.setdefault((item, gaps), self.now)
+
+    def reach(self, time: float, clock: float) -> None:
+        """Note that by this clock time the source had given all sound up to `time`."""
+        self.now = time
+        self._captured.append((time, clock))
+
+    def captured(self, time: float) -> float | None:
+        """When the source gave the sound at `time`, if that is still known."""
+        found = None
+        for end, clock in reversed(self._captured):
+            if end < time:
+                return found
+            found = clock
+        return None
+
+
+class Reader:
+    def __init__(self, taps: Taps, step: Step, timeline: Timeline) -> None:
+        self.step, self._timeline = step, timeline
+        self.hop_s = 0.0 if isinstance(step.spec, EventsSpec) else step.spec.hop / step.spec.rate
+        self.ended = False
+        self.gaps = 0
+        self.missed = 0
+        """Packets that the tap dropped because this reader was slow. The graph lost nothing by it."""
+        self._next_seq = 0
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+        taps.subscribe(self._socket, step.name)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def wait(self, seconds: float) -> None:
+        """Return when a packet is waiting, or the time is up."""
+        self._socket.poll(round(1000 * seconds))
+
+    def receive(self) -> list[bytes]:
+        """The packets that are waiting."""
+        packets = []
+        try:
+            while True:
+                packets.append(self._socket.recv(zmq.NOBLOCK))
+        except zmq.Again:
+            return packets
+
+    def pieces(self, packets: list[bytes]) -> Iterator[Piece]:
+        for packet in packets:
+            seq, messages = codec.decode(packet)
+            about = msgspec.msgpack.decode(packet, type=_About)
+            self.missed += seq - self._next_seq
+            self._next_seq = seq + 1
+            for message in messages:
+                if isinstance(message, Data):
+                    origin = self._timeline.start_of(about.item, about.gaps) + message.start * self.hop_s
+                    yield Piece(message.block, origin, about.clock, about.file, about.offset, message.clipped)
+                elif isinstance(message, Item):
+                    about.file, about.item, about.offset = message.name, message.index, message.offset
+                elif isinstance(message, Gap):
+                    about.gaps, about.offset = about.gaps + 1, message.offset
+                elif isinstance(message, StreamEnd):
+                    self.ended = True
+            self.gaps = about.gaps
