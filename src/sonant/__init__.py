@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from sonant.lab.measure.api import measure
     from sonant.lab.studies import study
     from sonant.lab.training import combine, train
+    from sonant.lab.voice.api import voice
     from sonant.protocol import SonantError
 
 __version__ = "0.1.0"
-__all__ = ["SonantError", "Stream", "combine", "evaluate", "measure", "run", "study", "train"]
+__all__ = ["SonantError", "Stream", "combine", "evaluate", "measure", "run", "study", "train", "voice"]
 
 # Imported on first use, so that a node's process loads only what that node needs.
 _HOMES = {
@@ -24,6 +25,7 @@ _HOMES = {
     "run": "sonant.api",
     "study": "sonant.lab.studies",
     "train": "sonant.lab.training",
+    "voice": "sonant.lab.voice.api",
 }
 
 

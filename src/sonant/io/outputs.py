@@ -28,8 +28,9 @@ _OWN_HEADERS = (
     ("file", "time"),
     ("file", "start", "end", "label", "best"),
     ("row", "file", "speaker", "word"),
+    ("file", "cpps", "hnr"),
 )
-"""How the columns of a track, of decisions and of a vowel table begin."""
+"""How the columns of a track, of decisions, of a vowel table and of a voice report begin."""
 _LONGEST_LINE = 2**20
 
 

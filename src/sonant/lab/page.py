@@ -34,26 +34,37 @@ def write_page(
     problems: Sequence[Problem],
 ) -> None:
     parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8">',
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>",
-        *map(_table, tables),
+        *map(table_html, tables),
         "<h2>Confusions</h2><p>Rows are what was said; columns are the top guess.</p>",
         *(_plot(name, confusion, shown=len(confusions) == 1) for name, confusion in confusions.items()),
     ]
+    write_document(path, title, parts, problems)
+
+
+def write_document(
+    path: Path, title: str, parts: Sequence[str], problems: Sequence[Problem], style: str = ""
+) -> None:
+    """A page of `parts`, which are HTML, and then the recordings that had problems."""
+    lines = [
+        '<!doctype html><html lang="en"><meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{escape(title)}</title><style>{_STYLE}{style}</style><h1>{escape(title)}</h1>",
+        *parts,
+    ]
     if problems:
         rows = [[each.file, "left out" if each.failed else "used", each.reason] for each in problems]
-        parts.append(_table(Table("Recordings with problems", ["file", "", "reason"], rows)))
+        lines.append(table_html(Table("Recordings with problems", ["file", "", "reason"], rows)))
     with whole_file(path) as partial:
-        partial.write_text("\n".join([*parts, f"<p>Sonant {__version__}</p></html>\n"]), encoding="utf-8")
+        text = "\n".join([*lines, f"<p>Sonant {__version__}</p></html>\n"])
+        partial.write_text(text, encoding="utf-8", errors="replace")
 
 
 def _row(cells: Sequence[str], tag: str) -> str:
     return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
-def _table(table: Table) -> str:
+def table_html(table: Table) -> str:
     rows = _row(table.header, "th") + "".join(_row(row, "td") for row in table.rows)
     notes = "".join(f"<p>{escape(note)}</p>" for note in table.notes)
     return f"<h2>{escape(table.title)}</h2><div><table>{rows}</table></div>{notes}"

@@ -1,0 +1,1 @@
+"""Voice quality: cepstral peak prominence, harmonicity, jitter and shimmer."""

@@ -1,0 +1,1 @@
+"""The voice report: a row of clinical measures for each recording."""
