@@ -69,15 +69,15 @@ def real() -> None:
 
 
 def synthetic() -> None:
-    heading("Synthetic vowels", "F0", "Measure", "True", "Sonant", "Praat")
-    for f0 in (100, 220, 400):
-        for name, amounts in {"jitter": (0.3, 2), "shimmer": (2, 8), "hnr": (10, 30)}.items():
-            for amount in amounts:
-                made = phonation(f0, **{name: amount})
-                ours = float(sonant.voice(made.sound, rate=44100)[name][0])
-                line(
-                    f0, name, float(getattr(made, name, amount)), ours, praat_cycles(made.sound, 44100)[name]
-                )
+    heading("Synthetic vowels: true / Sonant / Praat", "F0", "Cycles", "Jitter, %", "Shimmer, %", "HNR, dB")
+    for overlap in (False, True):
+        for f0 in (100, 220, 400):
+            cells = []
+            for name, amount in {"jitter": 1, "shimmer": 4, "hnr": 20}.items():
+                made = phonation(f0, overlap=overlap, **{name: amount})
+                found = sonant.voice(made.sound, rate=44100)[name][0], praat_cycles(made.sound, 44100)[name]
+                cells.append(" / ".join(f"{each:.2f}" for each in (getattr(made, name, amount), *found)))
+            line(f"{f0} Hz", "overlapping" if overlap else "apart", *cells)
 
 
 def speed() -> None:

@@ -21,16 +21,15 @@ def pause(seconds, level=1e-5):
     return np.random.default_rng(1).normal(0, level, round(seconds * RATE))
 
 
-# The higher the voice, the more each cycle rings on into the next, which blurs them for Praat too.
-@pytest.mark.parametrize(("f0", "rate", "error"), [(65, RATE, 0.06), (110, 16000, 0.06), (203, 48000, 0.1)])
-def test_known_perturbation_is_measured(f0, rate, error):
+@pytest.mark.parametrize(("f0", "rate"), [(65, RATE), (110, 16000), (203, 48000), (410, RATE)])
+def test_known_perturbation_is_measured(f0, rate):
     steady = report(phonation(f0, rate=rate).sound, rate)
     assert steady["jitter"] < 0.01 and steady["shimmer"] < 0.1 and steady["hnr"] > 45
     assert steady["f0_median"] == pytest.approx(f0, rel=0.002)
     assert (steady["voice_breaks"], steady["note"]) == (0, "")
     for name, amount in [("jitter", 0.3), ("jitter", 1.5), ("shimmer", 2), ("shimmer", 7)]:
         made = phonation(f0, rate=rate, **{name: amount})
-        assert report(made.sound, rate)[name] == pytest.approx(getattr(made, name), rel=error)
+        assert report(made.sound, rate)[name] == pytest.approx(getattr(made, name), rel=0.04)
 
 
 @pytest.mark.parametrize("hnr", [5, 20, 40])
