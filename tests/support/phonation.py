@@ -35,6 +35,8 @@ def phonation(f0=120, seconds=2.0, rate=44100, jitter=0.0, shimmer=0.0, hnr=None
         for n, (hertz, width) in enumerate(FORMANTS):
             ringing = np.exp(-np.pi * width * time) * np.sin(2 * np.pi * hertz * time)
             sound[first : first + len(time)] += 0.2 * 0.4**n * strength * attack * ringing
+    # Radiation from the lips leaves a cycle with no mean.
+    sound = np.diff(sound, prepend=0) * rate / (2 * np.pi * 1000)
     if hnr is not None:
         sound += random.normal(0, sound.std() * 10 ** (-hnr / 20), len(sound))
     return Phonation(

@@ -12,6 +12,8 @@ SEARCH = (0.8, 1.25)
 LEAST_CORRELATION = 0.3
 PERIOD_FACTOR, AMPLITUDE_FACTOR = 1.3, 1.6
 """Neighbouring cycles that differ by more are not compared. Both are the defaults of Praat's voice report."""
+FAINTEST = 0.25
+"""A match with less of a pulse's amplitude is the noise before or after the voice, and no cycle."""
 PULSE_REACH = 0.2
 """A pulse's amplitude is taken over this share of a period on each side."""
 CYCLE_REACH_MS = 45
@@ -71,11 +73,13 @@ def perturbation(frames: Array, f0: Array, rate: int, hop: int) -> Array:
             before, after = _neighbour(samples, pulse, period, -1), _neighbour(samples, pulse, period, 1)
             if not 1 / PERIOD_FACTOR <= after / before <= PERIOD_FACTOR:
                 continue
+            own = _amplitude(samples, pulse, period)
+            others = _amplitude(samples, pulse - before, period), _amplitude(samples, pulse + after, period)
+            if min(others) < FAINTEST * own:
+                continue
             period_steps += abs(after - before)
             periods += (after + before) / 2
-            own = _amplitude(samples, pulse, period)
-            for place in (pulse - before, pulse + after):
-                other = _amplitude(samples, place, period)
+            for other in others:
                 if own / AMPLITUDE_FACTOR <= other <= own * AMPLITUDE_FACTOR:
                     amplitude_steps += abs(other - own) / 2
                     amplitudes += (other + own) / 4
