@@ -96,11 +96,11 @@ def check(graph: Graph) -> Plan:
         for contract in (Source, Sink, Recogniser)
     )
     with blame(graph.origin):
-        if len(sources) != 1:
-            names = ", ".join(f"'{step.name}'" for step in sources) or "none"
-            raise SonantError(
-                f"a graph needs one source, such as a 'capture' node, and only one, but has {names}."
-            )
+        if not sources:
+            raise SonantError("a graph needs one source, such as a 'capture' node.")
+        if len(sources) > 1:
+            names = ", ".join(f"'{step.name}'" for step in sources)
+            raise SonantError(f"a graph can have only one source, but this has {names}.")
         if not logs:
             raise SonantError("a graph needs one 'log' node or more.")
     return Plan(graph, steps, sources[0], logs, recognisers)

@@ -48,6 +48,10 @@ def node_type(name: str) -> type[Node]:
     return REGISTRY[name]
 
 
+def is_built_in(node: Node) -> bool:
+    return type(node).__module__.startswith("sonant.")
+
+
 def load_plugin(path: str | Path) -> None:
     """Run a Python file that defines nodes. Only the user names one, never a graph or a model."""
     location = str(Path(path).resolve())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sonant.nodes.dsp.spans import SpanQueue
-from sonant.nodes.recognisers.runs import RunFinder
+from sonant.nodes.recognisers.runs import BRIDGE_MS, RunFinder
 from sonant.protocol import (
     Array,
     Event,
@@ -78,6 +78,7 @@ class SegmentRecogniser(Recogniser):
             raise SonantError(f"its track is at {track.rate} Hz but its segments at {segments.rate} Hz.")
         self.track = track
         self._endpointed = segments is not None
+        self.lookahead_ms = 0 if self._endpointed else BRIDGE_MS
         self.needs = Needs(span_s=MAX_SEGMENT_S)
         self.prepare(track)
         return EventsSpec(track.rate)

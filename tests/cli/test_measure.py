@@ -145,11 +145,11 @@ def test_jobs_give_the_same_table(folder, tmp_path):
 def test_an_interrupted_run_resumes(folder, tmp_path, monkeypatch):
     read_clips, calls = measuring.read_clips, []
 
-    def interrupted_once(task):
+    def interrupted_once(*task):
         calls.append(task[1][0].path)
         if len(calls) == 2:
             raise SonantError("interrupted")
-        return read_clips(task)
+        return read_clips(*task)
 
     measure(folder, "-o", tmp_path / "whole.csv")
     monkeypatch.setattr(measuring, "read_clips", interrupted_once)

@@ -24,7 +24,9 @@ TAMIL = {"ஒன்று": "aiu", "இரண்டு": "uia"}
 def listener_to(*sounds, lose_at=None):
     pause = np.zeros(RATE // 2)
     stream = utterance(*(np.r_[sound, pause] for sound in sounds), np.zeros(3 * RATE))
-    return TakeListener(((at == lose_at, stream[at : at + 800]) for at in range(0, len(stream), 800)), RATE)
+    return TakeListener(
+        ((at == lose_at, stream[at : at + 800, None]) for at in range(0, len(stream), 800)), RATE
+    )
 
 
 def test_a_take_is_trimmed_and_silence_is_a_fault():

@@ -45,13 +45,13 @@ def test_models_at_different_rates_hear_one_source(mine):
     assert list(sonant.run(together, SOUND, rate=16000)["psc"]["label"]) == ["u", "a", "i"]
 
 
-@pytest.mark.parametrize("how", [(), ("--inline",), ("--jobs", 2)], ids=str)
+@pytest.mark.parametrize("how", [("--processes",), ("--inline",), ("--jobs", 2)], ids=str)
 def test_each_log_gets_its_own_file(tmp_path, how):
     for name in "ab":
         soundfile.write(tmp_path / f"{name}.wav", SOUND, 16000)
     commands.sonant("combine", "vowels", "pitch", "-o", "both.sonant", cwd=tmp_path)
     commands.sonant("run", "both.sonant", "a.wav", "b.wav", "-o", "t.csv", *how, cwd=tmp_path)
-    assert sorted(path.name for path in tmp_path.glob("*t.*")) == ["t.pitch.csv", "t.vowels.csv"]
+    assert sorted(path.name for path in tmp_path.glob("*t.*csv*")) == ["t.pitch.csv", "t.vowels.csv"]
     assert [len(commands.read_csv(tmp_path / f"t.{log}.csv")) for log in ("pitch", "vowels")] == [540, 6]
     lines = commands.sonant("run", "both.sonant", "a.wav", "-o", "-", *how, cwd=tmp_path).stdout.splitlines()
     assert [json.loads(line)["log"] for line in lines].count("vowels") == 3

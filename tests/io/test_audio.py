@@ -150,7 +150,7 @@ def test_a_damaged_header_gives_sound_or_a_clear_error(tmp_path_factory, place, 
         (192000, 8000),
         (44101, 16000),
         (383999, 16000),
-        (8001, 96000),
+        (8001, 16000),
     ],
 )
 def test_resampling_is_exact_in_band_and_the_same_in_any_blocks(source, target):

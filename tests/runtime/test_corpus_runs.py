@@ -33,9 +33,11 @@ def test_bad_recordings_are_listed_and_the_rest_is_done(chain, noises, tmp_path,
 
 def test_a_mistyped_input_or_device_costs_no_earlier_output(chain, microphone, tmp_path):
     (output := tmp_path / "out.csv").write_text("earlier results")
-    done = sonant("run", *chain, "typo.wav", "-o", output, status=1)
+    done = sonant("run", *chain, "typo.wav", "-o", output, "--force", status=1)
     assert done.stderr == "Error: typo.wav: it cannot be opened: No such file or directory. Check the path.\n"
-    done = sonant("run", *chain, "--mic", "--device", "typo", "-o", output, env=microphone.env, status=1)
+    done = sonant(
+        "run", *chain, "--mic", "--device", "typo", "-o", output, "--force", env=microphone.env, status=1
+    )
     assert "`sonant devices` lists" in done.stderr
     assert output.read_text() == "earlier results"
 
@@ -80,7 +82,15 @@ def test_a_full_disk_is_reported_and_the_old_output_kept(chain, noises, tmp_path
     (output := tmp_path / name).write_text("earlier results")
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
     done = sonant(
-        "run", *chain, noises / "00.wav", "-o", output, preexec_fn=limit_file_size, env=env, status=1
+        "run",
+        *chain,
+        noises / "00.wav",
+        "-o",
+        output,
+        "--force",
+        preexec_fn=limit_file_size,
+        env=env,
+        status=1,
     )
     assert f"{output}: it could not be written" in done.stderr
     assert output.read_text() == "earlier results"

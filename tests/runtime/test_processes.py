@@ -51,7 +51,7 @@ def test_processes_agree_with_inline(name, manifest, tmp_path):
         utterance(*(vowel(label, rate=22050) for label in "aiu"), rate=22050),
         22050,
     )
-    sonant("run", model, folder, "-o", tmp_path / "out.npz")
+    sonant("run", model, folder, "--processes", "-o", tmp_path / "out.npz")
     expected, got = run(model, folder), np.load(tmp_path / "out.npz")
     assert list(got) == list(expected)
     assert len(set(expected["file"])) == 2
@@ -110,7 +110,7 @@ def test_lost_or_missing_rows_fail_the_run():
 @pytest.mark.parametrize("victim", NODES)
 def test_a_killed_node_ends_the_run_with_its_name(chain, noises, scratch, tmp_path, victim):
     (output := tmp_path / "out.csv").write_text("earlier results")
-    with started("run", *chain, noises, "-o", output, *SLOW, env=scratch[1]) as process:
+    with started("run", *chain, noises, "-o", output, "--force", *SLOW, env=scratch[1]) as process:
         workers = workers_of(process, output)
         assert sorted(workers) == sorted(NODES)
         assert stat.S_IMODE(next(scratch[0].iterdir()).stat().st_mode) == 0o700
@@ -150,7 +150,11 @@ def test_a_node_that_never_returns_is_named(chain, noises, tmp_path):
 @pytest.mark.parametrize("mode", [[], ["--inline"], ["--jobs", "2"]])
 def test_a_node_that_raises_is_the_one_cause_given(chain, noises, mode):
     done = sonant("run", *chain, noises, "--set", 'level.fail_at="07.wav"', *mode, status=1)
-    assert done.stderr == "Error: node 'level' failed: ZeroDivisionError: on purpose\n"
+    plugin = chain[-1].resolve()
+    (line,) = (n for n, text in enumerate(plugin.read_text().splitlines(), 1) if "raise ZeroDiv" in text)
+    assert (
+        done.stderr == f"Error: node 'level' failed: ZeroDivisionError: on purpose ({plugin}, line {line})\n"
+    )
 
 
 @pytest.mark.parametrize("mode", [[], ["--inline"]])

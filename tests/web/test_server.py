@@ -107,6 +107,7 @@ def test_a_foreign_host_or_origin_is_refused(port, headers, tmp_path):
 
 def test_another_account_without_the_secret_is_refused(port, tmp_path, monkeypatch):
     own = secret_path(port)
+    assert ask(port, "GET", "/").status == 200
     assert (data_folder() / "secret").stat().st_mode & 0o077 == 0
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "someone else"))
     for start in ("/", own[:-2] + "/", secret_path(port)):
@@ -149,7 +150,7 @@ def test_a_busy_port_is_named_before_anything_is_written(port, tmp_path):
 def test_a_stalled_page_has_a_bounded_queue_and_holds_up_no_other():
     async def scenario():
         audience, app = Audience(b"hello"), web.Application()
-        app.add_routes([web.get("/stream", audience.admit)])
+        app.add_routes([web.get("/stream", audience.admit), web.get("/{secret}/stream", audience.admit)])
         async with TestServer(app) as server, aiohttp.ClientSession() as session:
             with await asyncio.to_thread(stalled_page, server.port):
                 async with session.ws_connect(server.make_url("/stream")) as prompt:

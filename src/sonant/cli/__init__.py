@@ -1,5 +1,7 @@
 """The command line. A command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -12,6 +14,10 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
 
+    # Imports make objects that all live to the end, and sweeping them again and again slows the start.
+    gc.set_threshold(200_000)
+    # The same sweep at exit would take longer than a short file does.
+    atexit.register(gc.freeze)
     from sonant.cli.app import app
     from sonant.cli.signals import end_as_on_ctrl_c
 

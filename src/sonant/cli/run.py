@@ -40,7 +40,12 @@ def run(
     settings: options.Settings = None,
     tier: options.Tier = None,
     annotations: options.Annotations = None,
-    inline: Annotated[bool, typer.Option("--inline", help="Run every node in this one process.")] = False,
+    inline: Annotated[
+        bool | None,
+        typer.Option(
+            "--inline/--processes", help="Run every node in this one process, as short files are by default."
+        ),
+    ] = None,
     jobs: options.Jobs = 1,
     cluster: options.Cluster = None,
     web: Annotated[

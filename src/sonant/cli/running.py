@@ -65,7 +65,7 @@ def check_run(job: Job, workers: Workers, outputs: Outputs) -> None:
         claim_destination(destination, spec, names, outputs)
 
 
-def carry_out(job: Job, workers: Workers, *, inline: bool, port: int | None = None) -> None:
+def carry_out(job: Job, workers: Workers, *, inline: bool | None, port: int | None = None) -> None:
     feed, file = job.feed, job.destination.file
     try:
         with (

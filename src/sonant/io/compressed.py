@@ -7,6 +7,7 @@ as it plays, and stretches are read from a temporary copy that is decoded once, 
 import atexit
 import itertools
 import re
+import struct
 import tempfile
 import threading
 from collections import OrderedDict
@@ -28,11 +29,13 @@ _CONTAINERS = (
 _OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
 _JOINT = re.compile(rb"ID3|TAG|Xing|Info|LYRICS")
 """Where two MP3s meet, their tags land in a packet that cannot be decoded."""
-_LENGTH_TAG = re.compile(rb"Xing|Info|VBRI")
+_PROMISED_BYTES = re.compile(rb"(?:(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}|VBRI.{6})(.{4})", re.DOTALL)
+"""An MP3's optional length tag. Without one, its length is only a guess from the first frames' bit rate."""
 _MISSING_S = 0.25
 """A codec's padding is less than this, so a recording that ends earlier than promised has lost sound."""
 _MOST_COPIES, _MOST_COPY_BYTES = 64, 4 * 2**30
-_LARGEST_OGG_PAGE = 65_307
+_OGG_HEADER = struct.Struct("<4sxB20xB")
+_BEGINS_STREAM, _ENDS_STREAM = 2, 4
 
 
 class _Pass:
@@ -53,38 +56,46 @@ class _Pass:
         self._blocks.close()
 
     def _decode(self, opener: Opener) -> Generator[Array, None, None]:
-        with (
-            opener() as file,
-            av.open(_Nameless(file), "r", options=_OPTIONS, metadata_errors="ignore") as box,
-        ):
-            if (stream := box.streams.best("audio")) is None:
-                raise SonantError("it has no sound track.")
-            promised_s = (
-                float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
-            )
-            self.estimate_s = promised_s or (box.duration or 0) / av.time_base
-            for frame in self._converted(self._frames(box, stream)):
-                self.made += frame.samples
-                yield frame.to_ndarray().reshape(frame.samples, -1)
-            short = self.made > 0 and self.made / self.rate < self.estimate_s - _MISSING_S
-            self.truncated |= _is_truncated(file, box.format.name, short=short and promised_s > 0)
+        with opener() as file:
+            try:
+                for frame in self._converted(self._frames_of_each_link(file)):
+                    self.made += frame.samples
+                    yield frame.to_ndarray().reshape(frame.samples, -1)
+            except av.FFmpegError:
+                if not self.made:
+                    raise
+                self.truncated = True
+
+    def _frames_of_each_link(self, file: IO[bytes]) -> Iterator[Any]:
+        """FFmpeg stops at a link of a chained Ogg that differs from the first, so each is opened alone."""
+        start, size = 0, file.seek(0, 2)
+        while start < size:
+            end, whole = _ogg_link(file, start) or (size, not _is_cut_mp3(file, size))
+            with av.open(_Part(file, start, end), "r", options=_OPTIONS, metadata_errors="ignore") as box:
+                if (stream := box.streams.best("audio")) is None:
+                    raise SonantError("it has no sound track.")
+                promised_s = (
+                    float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
+                )
+                self.estimate_s = (promised_s or (box.duration or 0) / av.time_base) * size / (end - start)
+                yield from self._frames(box, stream)
+                if box.format.name.startswith("mov") and self.made:
+                    whole = self.made / self.rate > promised_s - _MISSING_S
+            start, self.truncated = end, self.truncated or not whole
 
     def _frames(self, box: Any, stream: Any) -> Iterator[Any]:
         failed_at = None
-        try:
-            for packet in box.demux(stream):
-                try:
-                    frames = packet.decode()
-                except av.FFmpegError:
-                    if failed_at is None and not _JOINT.search(bytes(packet)):
-                        failed_at = self.made
-                    continue
-                # A fault counts only if sound follows it. Many recorders end on half a packet.
-                if frames and self.lost_at is None and failed_at:
-                    self.lost_at = failed_at
-                yield from frames
-        except av.FFmpegError:
-            self.truncated = True
+        for packet in box.demux(stream):
+            try:
+                frames = packet.decode()
+            except av.FFmpegError:
+                if failed_at is None and not _JOINT.search(bytes(packet)):
+                    failed_at = self.made
+                continue
+            # A fault counts only if sound follows it. Many recorders end on half a packet.
+            if frames and self.lost_at is None and failed_at:
+                self.lost_at = failed_at
+            yield from frames
 
     def _converted(self, frames: Iterator[Any]) -> Iterator[Any]:
         """Files that were joined may differ in rate and channels."""
@@ -101,32 +112,48 @@ class _Pass:
             yield from converter.resample(None) if converter else ()
 
 
-class _Nameless:
-    """Keeps FFmpeg from going by a file's name, or reading it as an address."""
+class _Part:
+    """Some of a file's bytes. It has no name for FFmpeg to go by, or to read as an address."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.read, self.tell, self._file = file.read, file.tell, file
+    def __init__(self, file: IO[bytes], start: int, end: int) -> None:
+        self._file, self._start, self._size, self._place = file, start, end - start, 0
+
+    def tell(self) -> int:
+        return self._place
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        try:
-            return self._file.seek(offset, whence)
-        except (OSError, ValueError):
-            return -1
+        self._place = max(0, offset + (0, self._place, self._size)[whence])
+        return self._place
+
+    def read(self, size: int) -> bytes:
+        self._file.seek(self._start + min(self._place, self._size))
+        content = self._file.read(max(0, min(size, self._size - self._place)))
+        self._place += len(content)
+        return content
 
 
-def _is_truncated(file: IO[bytes], container: str, *, short: bool) -> bool:
-    if container == "ogg":
-        file.seek(max(0, file.seek(0, 2) - _LARGEST_OGG_PAGE))
-        page = file.read().rpartition(b"OggS\0")[2]
-        # The last page must be whole, and must say that it ends the stream.
-        return len(page) < 22 or not page[0] & 4 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
-    if container == "mp3" and short:
-        # Without a length tag, the promise was only a guess from the first frames' bit rate.
-        file.seek(0)
-        head = file.read(10)
-        file.seek(sum(byte << 7 * n for n, byte in enumerate(head[:5:-1])) if head[:3] == b"ID3" else 0)
-        return bool(_LENGTH_TAG.search(file.read(256)))
-    return short and container.startswith("mov")
+def _ogg_link(file: IO[bytes], start: int) -> tuple[int, bool] | None:
+    """Where the link of an Ogg file that begins at `start` ends, and whether it is whole. None if it is no
+    Ogg.
+    """
+    place, size, last = start, file.seek(0, 2), _BEGINS_STREAM
+    while place + _OGG_HEADER.size <= size:
+        file.seek(place)
+        magic, flags, segments = _OGG_HEADER.unpack(file.read(_OGG_HEADER.size))
+        if magic != b"OggS":
+            return None if place == start else (size, True)
+        if flags & _BEGINS_STREAM and not last & _BEGINS_STREAM:
+            return place, True
+        place, last = place + _OGG_HEADER.size + segments + sum(file.read(segments)), flags
+    return None if place == start else (size, place <= size and bool(last & _ENDS_STREAM))
+
+
+def _is_cut_mp3(file: IO[bytes], size: int) -> bool:
+    file.seek(0)
+    head = file.read(10)
+    file.seek(tags := sum(byte << 7 * n for n, byte in enumerate(head[:5:-1])) if head[:3] == b"ID3" else 0)
+    promise = _PROMISED_BYTES.search(file.read(256))
+    return bool(promise and 0.99 * int.from_bytes(promise[1]) > size - tags)
 
 
 class _Copy:

@@ -27,10 +27,12 @@ _PARQUET_GROUP_ROWS = 2**15
 def number_cells(values: Any, kind: type, missing: str = "") -> list[str]:
     """Numbers as text: seven significant digits for measurements, microseconds for times."""
     numbers = np.asarray(values, float)
-    cells = list(map("%.7g".__mod__ if kind is np.float32 else "%.12g".__mod__, numbers.tolist()))
-    for place in np.flatnonzero(~np.isfinite(numbers)).tolist():
-        cells[place] = missing
-    return cells
+    known = np.isfinite(numbers)
+    # One format of many fields is twice as quick as many formats of one.
+    pattern = ("%.7g " if kind is np.float32 else "%.12g ") * int(known.sum())
+    cells = np.full(len(numbers), missing, object)
+    cells[known] = (pattern % tuple(numbers[known].tolist())).split()
+    return list(cells.tolist())
 
 
 def _text_cells(values: Any, encode: Callable[[str], str]) -> list[str]:

@@ -2,36 +2,63 @@
 
 import glob
 import math
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from sonant.io.atomic import partial_path
-from sonant.protocol import EventsSpec
+from sonant.nodes.catalogue import is_built_in
+from sonant.protocol import EventsSpec, SonantError
 from sonant.runtime.delivery import Resume
 from sonant.runtime.inline import run_inline
 from sonant.runtime.job import Job
 from sonant.runtime.journal import clip_keys, journal_path, open_journal
 from sonant.runtime.pool import Workers
 from sonant.runtime.report import Report
-from sonant.runtime.shards import run_shards
-from sonant.runtime.supervisor import run_processes
 
 # A live run costs by the packet, not by the sample, and a decision waits for a pause anyway.
 _DECIDING_BLOCK_S = 0.03
+_SHORT_S, _FEW_CLIPS = 300, 200
+"""Starting the processes takes about a second, which they win back only on more sound than this."""
 
 
-def launch(job: Job, *, inline: bool = False, workers: Workers | None = None) -> Report:
-    """Run a job as node processes, in this process, or as shards on workers not yet entered."""
+def launch(job: Job, *, inline: bool | None = False, workers: Workers | None = None) -> Report:
+    """Run a job as node processes, in this process, or as shards on workers not yet entered.
+
+    With `inline` as None, it takes whichever of the first two is quicker.
+    """
     job.plan.require_trained()
     deciding = all(isinstance(step.spec, EventsSpec) for step in job.plan.logs)
     block_s = _DECIDING_BLOCK_S if deciding else job.feed.block_s
     feed = msgspec.structs.replace(job.feed, needs=job.plan.needs, block_s=block_s)
     job = _resumed(replace(job, feed=feed))
     if workers and workers.parallel:
+        from sonant.runtime.shards import run_shards
+
         return run_shards(job, workers)
-    return run_inline(job) if inline or feed.pipe else run_processes(job)
+    if inline or feed.pipe or (inline is None and _is_short(job)):
+        return run_inline(job)
+    from sonant.runtime.supervisor import run_processes
+
+    return run_processes(job)
+
+
+def _is_short(job: Job) -> bool:
+    """A plugin's node always gets a process, in which it can be watched for freezing or crashing."""
+    feed, seconds = job.feed, 0.0
+    if (
+        feed.live
+        or job.tapped
+        or len(feed.clips) > _FEW_CLIPS
+        or not all(is_built_in(step.node) for step in job.steps)
+    ):
+        return False
+    for _, clip in feed.clips:
+        with suppress(SonantError), clip.open() as file:
+            seconds += max(0, min(clip.end, file.rough_seconds or math.inf) - clip.start)
+    return min(seconds, feed.duration) <= _SHORT_S
 
 
 def _finished(file: Path) -> set[str]:

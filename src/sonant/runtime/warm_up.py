@@ -8,6 +8,8 @@ from contextlib import suppress
 import numpy as np
 
 from sonant.graphs import Step
+from sonant.io.mixing import Mixer
+from sonant.nodes.catalogue import is_built_in
 from sonant.nodes.dsp.resampling import resample
 from sonant.protocol import Block, Data, Event, Events, EventsSpec, Item, ItemEnd, Spec, TrackSpec
 from sonant.runtime.pipeline import sealed
@@ -19,12 +21,12 @@ _PITCH_HZ = 150
 
 def worth_warming(step: Step) -> bool:
     """In a run from files, where a plugin is spared the made-up sound."""
-    return bool(step.inputs) and type(step.node).__module__.startswith("sonant.")
+    return bool(step.inputs) and is_built_in(step.node)
 
 
 def warm_up(step: Step) -> None:
     if not step.inputs:
-        resample(np.zeros(1), 16000, 8000)
+        resample(Mixer(16000)(np.zeros((1, 2), np.float32)), 16000, 8000)
         return
     stage = Stage(step)
     # The probe is not real speech, so a node may fairly object to it.

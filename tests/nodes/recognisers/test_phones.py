@@ -81,7 +81,7 @@ def decode(loop, scores, lag):
 @pytest.mark.parametrize("lag", [80, 1000])
 def test_with_lag_enough_the_decoder_finds_hmmlearns_best_path(lag):
     loop, scores = random_loop(400)
-    stay = loop.chains.stay.ravel()
+    stay = loop.hmms.stay.ravel()
     steps = np.diag(stay) + np.diag((1 - stay[:-1]) * (np.arange(14) % 3 < 2), 1)
     steps[2::3, ::3] = (1 - stay[2::3, None]) * np.exp(loop.entry[:5])
     opening, closed = np.zeros(15), scores.astype(float)

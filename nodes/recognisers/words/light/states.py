@@ -106,14 +106,20 @@ def align(lexicon: Lexicon, takes: Sequence[Array], words: Sequence[int], states
     return states
 
 
-def _cluster(rows: Array, centre: Array) -> Array:
-    """The centres that k-means finds. A state with too few rows for it rests at `centre`."""
-    from sklearn.cluster import KMeans
+def _cluster(rows: Array, centre: Array, random: np.random.Generator) -> Array:
+    """k-means from a random partition, which keeps its centres off outliers. A small cluster stays near
+    `centre`.
+    """
+    from sklearn.cluster import k_means
 
-    if len(np.unique(rows[:, 0])) < _COMPONENTS:
-        return np.tile(centre, (_COMPONENTS, 1))
-    library = KMeans(_COMPONENTS, init="random", n_init=1, max_iter=_CLUSTER_ROUNDS, random_state=0)
-    return np.asarray(library.fit(rows).cluster_centers_, np.float32)
+    def centres(nearest: Array) -> Array:
+        members = np.eye(_COMPONENTS, dtype=np.float32)[nearest]
+        return np.asarray((members.T @ rows + 2 * centre) / (members.sum(axis=0)[:, None] + 2), np.float32)
+
+    start = centres(random.integers(0, _COMPONENTS, len(rows)))
+    if len(np.unique(rows[:, 0])) < 2 * _COMPONENTS:
+        return start
+    return centres(k_means(rows, _COMPONENTS, init=start, n_init=1, max_iter=_CLUSTER_ROUNDS - 2)[1])
 
 
 @dataclass(frozen=True)
@@ -125,19 +131,19 @@ class StateMixtures:
 
     @classmethod
     def fit(cls, rows: Array, states: Array, count: int) -> Self:
-        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+        from sklearn.decomposition import PCA
 
-        # Shrinkage is toward the identity, so each column first gets unit variance within the states.
-        gains = 1 / np.sqrt((rows - _means(rows, states, count)[states]).var(axis=0) + 1e-3)
-        library = LinearDiscriminantAnalysis(solver="eigen", shrinkage=_COVARIANCE_SHRINKAGE)
-        axes = library.fit((rows * gains).astype(np.float64), states).scalings_[:, :_DIMENSIONS]
-        projection = (gains[:, None] * axes).astype(np.float32)
-        rows = rows @ projection
+        # The library's own LDA weighs each state by its rows, so that silence would choose the axes.
         means = _means(rows, states, count)
+        whitener = _whitener(rows - means[states])
+        axes = PCA(min(_DIMENSIONS, count), svd_solver="full").fit(means @ whitener).components_.T
+        projection = (whitener @ axes).astype(np.float32)
+        rows, means = rows @ projection, means @ projection
         variances = _means(np.square(rows - means[states]), states, count)
         variances += _VARIANCE_SHRINKAGE * (variances.mean(axis=0) - variances) + 1e-3
         by_state = [rows[states == state] for state in range(count)]
-        centres = np.array([_cluster(own, mean) for own, mean in zip(by_state, means, strict=True)])
+        random = np.random.default_rng(0)
+        centres = np.array([_cluster(own, mean, random) for own, mean in zip(by_state, means, strict=True)])
         centres += _MEAN_SHRINKAGE * (means[:, None] - centres)
         weights = np.full((count, _COMPONENTS), 1 / _COMPONENTS, np.float32)
         return cls(projection, Gmms(weights, centres, np.repeat(variances[:, None], _COMPONENTS, axis=1)))
