@@ -84,7 +84,7 @@ RANKS = [
     "runtime corpus",
     "monitor",
     "web lab",
-    "api estimators",
+    "api estimators review",
     "cli",
     "__init__ __main__",
 ]

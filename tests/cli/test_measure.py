@@ -143,16 +143,16 @@ def test_jobs_give_the_same_table(folder, tmp_path):
 
 
 def test_an_interrupted_run_resumes(folder, tmp_path, monkeypatch):
-    read_clips, calls = measuring.read_clips, []
+    read_pieces, calls = measuring.read_pieces, []
 
-    def interrupted_once(*task):
-        calls.append(task[1][0].path)
+    def interrupted_once(plan, pieces, request):
+        calls.append(pieces[0].clip.path)
         if len(calls) == 2:
             raise SonantError("interrupted")
-        return read_clips(*task)
+        return read_pieces(plan, pieces, request)
 
     measure(folder, "-o", tmp_path / "whole.csv")
-    monkeypatch.setattr(measuring, "read_clips", interrupted_once)
+    monkeypatch.setattr(measuring, "read_pieces", interrupted_once)
     with pytest.raises(SonantError):
         measure(folder, "-o", tmp_path / "t.csv")
     measure(folder, "-o", tmp_path / "t.csv")
@@ -171,6 +171,13 @@ def test_an_interrupted_run_resumes(folder, tmp_path, monkeypatch):
         (["--normalise", "lobanof"], "Did you mean 'lobanov'"),
         (["--chart", "c.doc"], ".png, .svg or .pdf"),
         (["--row", "1"], "needs --spectrograms"),
+        (["--add", "dtc"], "no 'dtc'"),
+        (["--add", "endpoint"], "only tracks"),
+        (["--pillai", "i,u"], "needs --space"),
+        (["--pillai", "i,y", "--space", "s.csv"], "no vowel is labelled 'y'"),
+        (["--pillai", "i", "--space", "s.csv"], "two different vowels"),
+        (["--group", "wrod", "--chart", "c.png"], "Did you mean 'word'"),
+        (["--group", "row", "--chart", "c.png"], "--panels row"),
     ],
 )
 def test_refuses_what_cannot_work(folder, tmp_path, options, message):
@@ -189,12 +196,12 @@ def test_never_pools_unnamed_speakers(tmp_path):
     assert {row["speaker"] for row in read_csv(tmp_path / "t.csv")} == {"al", "bo"}
 
 
-def test_flags_recordings_too_muffled_to_show_f3(corpora, tmp_path):
+def test_has_no_confidence_in_recordings_too_muffled_to_show_f3(corpora, tmp_path):
     measure(corpora / "formats/textgrid-malayalam", "-o", tmp_path / "t.csv")
     rows = read_csv(tmp_path / "t.csv")
     assert len(rows) == 40
     assert all(row["word"] and row["f0"] and not row["skipped"] for row in rows)
-    assert np.mean([bool(row["flag"]) for row in rows]) > 0.8
+    assert np.mean(numbers(rows, "confidence") < 0.5) > 0.8
 
 
 def test_measures_running_speech(corpora, tmp_path):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sonant import __version__
-from sonant.cli import demo, evaluate, listing, measure, record, run, study, train, voice
+from sonant.cli import demo, evaluate, listing, measure, record, review, run, study, train, voice
 
 app = typer.Typer(
     name="sonant",
@@ -41,6 +41,7 @@ app.command()(evaluate.evaluate)
 app.command()(study.study)
 app.command()(measure.measure)
 app.command()(voice.voice)
+app.command()(review.review)
 app.command()(record.record)
 app.command()(listing.check)
 app.command()(listing.graphs)

@@ -40,11 +40,39 @@ def measure(
     points: Annotated[
         str, typer.Option(metavar="PERCENT,...", help="Where in each vowel to measure.")
     ] = "20,50,80",
+    add: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME,...",
+            help="More columns: bandwidths, bark, dct, intensity, spectrum, stress, or a node's. Repeatable.",
+        ),
+    ] = None,
     normalise: Annotated[
         list[str] | None, typer.Option(metavar="lobanov|nearey", help="Add normalised formants. Repeatable.")
     ] = None,
     chart: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw each speaker's vowels, as .png, .svg or .pdf.")
+    ] = None,
+    group: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Compare this column's values in charts and statistics."),
+    ] = None,
+    panels: Annotated[
+        str,
+        typer.Option(metavar="COLUMN|none", help="Give each of this column's values a panel of the chart."),
+    ] = "speaker",
+    trajectories: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="Vowels to chart as arrows. Diphthongs by default.")
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Write means and deviations by speaker and vowel.")
+    ] = None,
+    space: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="Write each speaker's vowel-space area and Pillai scores."),
+    ] = None,
+    pillai: Annotated[
+        list[str] | None, typer.Option(metavar="VOWEL,VOWEL", help="A pair to score for overlap. Repeatable.")
     ] = None,
     spectrograms: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Draw each flagged row's spectrogram and tracks.")
@@ -56,6 +84,7 @@ def measure(
         Path | None, typer.Option(metavar="FILE", help="Write the settings, for a methods section.")
     ] = None,
     settings: options.Settings = None,
+    plugins: options.Plugins = None,
     force: options.Force = False,
     jobs: options.Jobs = 1,
     cluster: options.Cluster = None,
@@ -64,28 +93,63 @@ def measure(
     from sonant.cli.console import complain, list_problems, progress_bars
     from sonant.cli.results import outputs_for
     from sonant.corpus.layouts import find_corpus
-    from sonant.graphs import load
     from sonant.graphs.graph import parse_settings
-    from sonant.lab.measure.corpus import channel_of, read_tokens, reading_problems
-    from sonant.lab.measure.methods import list_passed_over, summary
+    from sonant.lab.measure import methods as wording
+    from sonant.lab.measure.corpus import channel_of
+    from sonant.lab.measure.decisions import decisions_path
+    from sonant.lab.measure.measuring import measure_tokens
+    from sonant.lab.measure.origins import Origin, remember
     from sonant.lab.measure.outputs import Products
-    from sonant.lab.measure.table import parse_points, tabulate
+    from sonant.lab.measure.request import plugin_nodes, prepare
     from sonant.lab.measure.tokens import Selection, find_tokens
     from sonant.runtime.journal import journal_path, open_journal
     from sonant.runtime.pool import Workers
 
-    graph, percentages = load("formants", parse_settings(settings or ())), parse_points(points)
+    changes = parse_settings(settings or ())
+    graph, request = prepare(points, [*(add or ()), *(plugin_nodes(add or ()) if plugins else ())], changes)
     recordings = find_corpus(corpus, annotated=bool(tier), grids=annotations)
     selection = Selection(tier or (), word_tier, labels, speaker, channel_of(graph))
     tokens, problems, passed_over = find_tokens(recordings, selection)
     command = shlex.join(["sonant", *sys.argv[1:]])
-    products = Products(output, normalise or (), chart, spectrograms, row or (), methods, command)
+    products = Products(
+        table=output,
+        normalisations=normalise or (),
+        chart=chart,
+        group=group,
+        panels=panels,
+        trajectories=trajectories,
+        summary=summary,
+        space=space,
+        pairs=pillai or (),
+        spectrograms=spectrograms,
+        rows=row or (),
+        methods=methods,
+        command=command,
+    )
     with outputs_for(recordings, corpus, force=force) as outputs:
-        products.check(tokens, outputs)
+        products.check(tokens, request, outputs)
+        review = decisions_path(output) if decisions_path(output).exists() else None
         with Workers(jobs, cluster) as workers, progress_bars() as progress, open_journal(output) as journal:
-            readings, ends = read_tokens(graph, tokens, percentages, workers, journal, progress)
-            table = tabulate(tokens, readings, ends, percentages)
-            notes = products.write(graph, table, tokens, outputs, progress)
+            measured = measure_tokens(
+                *(graph, tokens, request, workers),
+                normalisations=products.normalisations,
+                review=review,
+                journal=journal,
+                progress=progress,
+            )
+            notes = products.write(measured, outputs, progress)
         journal_path(output).unlink(missing_ok=True)
-    complain("\n".join([summary(table), *list_passed_over(passed_over), *notes]))
-    list_problems([*problems, *reading_problems(tokens, ends)])
+    remember(output, Origin({token.file: token.path for token in tokens}, changes, command))
+    if any(measured.table["flag"]):
+        notes.append(f"To listen to the flagged rows: {shlex.join(['sonant', 'review', str(output)])}")
+    complain(
+        "\n".join(
+            [
+                wording.summary(measured.table),
+                *wording.list_passed_over(passed_over),
+                *measured.warnings,
+                *notes,
+            ]
+        )
+    )
+    list_problems([*problems, *measured.problems])

@@ -1,20 +1,25 @@
-"""`sonant.measure`."""
+"""`sonant.measure`, and the statistics and charts of its table."""
 
 import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sonant.corpus.layouts import find_corpus
-from sonant.graphs import load
 from sonant.graphs.tables import argument
-from sonant.lab.measure.corpus import channel_of, read_tokens, reading_problems
-from sonant.lab.measure.normalisation import check_methods, normalise_all
-from sonant.lab.measure.table import parse_points, tabulate
+from sonant.lab.measure.corpus import channel_of
+from sonant.lab.measure.measuring import measure_tokens
+from sonant.lab.measure.normalisation import check_methods
+from sonant.lab.measure.request import prepare
+from sonant.lab.measure.summaries import spaces, summarise
+from sonant.lab.measure.table import VowelTable
 from sonant.lab.measure.tokens import Selection, find_tokens
 from sonant.protocol import Array, SonantError
 from sonant.runtime.pool import Workers
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def measure(
@@ -26,26 +31,28 @@ def measure(
     speaker: str | None = None,
     annotations: str | Path | None = None,
     points: Sequence[float] = (20, 50, 80),
+    add: str | Sequence[str] = (),
     normalise: str | Sequence[str] = (),
+    review: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     jobs: int = 1,
 ) -> dict[str, Array]:
     """The table of `sonant measure`, with a row for each vowel, as one array a column.
 
-    The arguments are that command's options. Times are in seconds and frequencies in Hz, with NaN where
-    there is no value. A recording that fails among others gives a warning. For example:
+    The arguments are that command's options, and `review` is a file of decisions that `sonant review` saved.
+    Times are in seconds and frequencies in Hz, with NaN where there is no value. A recording that fails
+    among others gives a warning. For example:
 
         table = sonant.measure("corpus", points=[50], normalise="lobanov")
         table["f1_50"][table["label"] == "i"]
     """
-    if not isinstance(corpus, str | os.PathLike) or not isinstance(annotations, str | os.PathLike | None):
-        raise SonantError("corpus and annotations are paths, of a folder, a manifest or a recording.")
-    graph, tiers, methods = (
-        load("formants", settings),
-        _several("tier", tier),
-        _several("normalise", normalise),
-    )
-    percentages = parse_points(",".join(map(str, argument("points", points, list[float]))))
+    if corpus is None or not all(
+        isinstance(each, str | os.PathLike | None) for each in (corpus, annotations, review)
+    ):
+        raise SonantError("corpus, annotations and review are paths, such as of a folder or a manifest.")
+    tiers, methods = _several("tier", tier), _several("normalise", normalise)
+    percentages = ",".join(map(str, argument("points", points, list[float])))
+    graph, request = prepare(percentages, _several("add", add), settings)
     names = argument("word_tier, labels and speaker", [word_tier, labels, speaker], list[str | None])
     recordings = find_corpus(corpus, annotated=bool(tiers), grids=Path(annotations) if annotations else None)
     tokens, problems, _ = find_tokens(
@@ -53,11 +60,58 @@ def measure(
     )
     check_methods(methods, tokens)
     with Workers(jobs) as workers:
-        readings, ends = read_tokens(graph, tokens, percentages, workers)
-    table = tabulate(tokens, readings, ends, percentages)
-    for note in [*normalise_all(table, methods), *problems, *reading_problems(tokens, ends)]:
+        decisions = Path(review) if review else None
+        measured = measure_tokens(graph, tokens, request, workers, normalisations=methods, review=decisions)
+    for note in [*measured.warnings, *problems, *measured.problems]:
         warnings.warn(str(note), stacklevel=2)
-    return table.columns
+    return measured.table.columns
+
+
+def vowel_summary(table: Any, *, group: str | None = None) -> dict[str, Array]:
+    """The table of `--summary`: a row for each speaker and vowel, with counts, means and deviations.
+
+    `table` is the result of `sonant.measure`, a data frame of it, or the path of a table. For example:
+
+        sonant.vowel_summary("vowels.csv")["f1_50_mean"]
+    """
+    return summarise(VowelTable.of(table), argument("group", group, str | None))
+
+
+def vowel_space(
+    table: Any, *, pillai: str | Sequence[str] = (), group: str | None = None
+) -> dict[str, Array]:
+    """The table of `--space`: a row for each speaker, with the vowel space's area in Hz² and Pillai scores.
+
+    `table` is as for `vowel_summary`. For example:
+
+        sonant.vowel_space("vowels.csv", pillai=["AA,AO", "IH,EH"])["pillai_AA_AO"]
+    """
+    return spaces(VowelTable.of(table), _several("pillai", pillai), argument("group", group, str | None))
+
+
+def vowel_charts(
+    table: Any,
+    *,
+    scale: str | None = None,
+    group: str | None = None,
+    panels: str = "speaker",
+    trajectories: str | None = None,
+) -> "list[Figure]":
+    """The Matplotlib figures of `--chart`, one for each twelve panels.
+
+    `table` is as for `vowel_summary`. `scale` is "lobanov", "nearey" or "bark", if the table has those
+    columns, and Hz by default. For example:
+
+        sonant.vowel_charts("vowels.csv", scale="lobanov", panels="none")[0].savefig("pooled.pdf")
+    """
+    from sonant.lab.measure import pictures
+
+    names = argument("scale, group and trajectories", [scale, group, trajectories], list[str | None])
+    return list(
+        pictures.vowel_charts(
+            VowelTable.of(table), names[0], names[1], argument("panels", panels, str), names[2]
+        )
+    )
 
 
 def _several(name: str, value: str | Sequence[str] | None) -> list[str]:

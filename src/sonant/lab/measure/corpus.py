@@ -1,73 +1,96 @@
 """Takes the readings of a whole corpus, on any workers, picking up where an interrupted run left off."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import cast
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
-import numpy as np
-
-from sonant.graphs import Graph, check
+from sonant.graphs import Graph, Plan, check
 from sonant.io.audio import Clip
-from sonant.lab.measure.readings import QUANTITIES, VALUES, read_clips
+from sonant.lab.measure.readings import Readings, read_recording
+from sonant.lab.measure.request import Request
+from sonant.lab.measure.table import groups
 from sonant.lab.measure.tokens import Token
-from sonant.protocol import Array, Data, ItemEnd, Message, Source, Span
+from sonant.lab.measure.tracks import BLOCK_S
+from sonant.protocol import Data, ItemEnd, Message, Source, Span
 from sonant.runtime.journal import Journal, clip_keys
 from sonant.runtime.pool import Workers
 from sonant.runtime.report import Problem, Progress, no_progress
+
+_PIECE_S = 15 * BLOCK_S
+"""A long recording is shared out, and resumed, in pieces of this length."""
+_MOST_TOKENS = 1000
+"""In a piece. Their readings must fit in a packet of the journal."""
+
+
+class _Piece(NamedTuple):
+    clip: Clip
+    places: list[int]
+    tokens: list[Token]
+
+
+def _pieces(tokens: Sequence[Token]) -> list[_Piece]:
+    pieces = []
+    for group in groups((token.path, token.channel, token.start // _PIECE_S) for token in tokens):
+        for first in range(0, len(group), _MOST_TOKENS):
+            places = group[first : first + _MOST_TOKENS]
+            own = [tokens[place] for place in places]
+            spans = tuple(Span(token.start, token.end) for token in own)
+            extent = min(span.start for span in spans), max(span.end for span in spans)
+            clip = Clip(own[0].path, own[0].file, *extent, spans, channel=own[0].channel)
+            pieces.append(_Piece(clip, places, own))
+    return pieces
+
+
+def read_pieces(plan: Plan, pieces: Sequence[_Piece], request: Request) -> list[list[Message]]:
+    """A worker's share: for each piece, the blocks of its readings and anything wrong with its recording."""
+    heard = (read_recording(plan, piece.tokens, request) for piece in pieces)
+    return [
+        [*(Data(0, block) for block in readings.blocks()), ItemEnd(error=error, warning=warning)]
+        for readings, error, warning in heard
+    ]
 
 
 def read_tokens(
     graph: Graph,
     tokens: Sequence[Token],
-    points: Sequence[float],
+    request: Request,
     workers: Workers,
     journal: Journal | None = None,
     progress: Progress = no_progress,
-) -> tuple[Array, dict[str, ItemEnd]]:
-    """A reading for each token, and how each recording ended, by path."""
-    places: dict[tuple[str, int], list[int]] = defaultdict(list)
-    for place, token in enumerate(tokens):
-        places[token.path, token.channel].append(place)
-    clips = [
-        Clip(path, path, spans=tuple(Span(tokens[k].start, tokens[k].end) for k in found), channel=channel)
-        for (path, channel), found in places.items()
-    ]
-    files = len({clip.path for clip in clips})
-    keys = {clip: f"{key} {points}" for clip, key in zip(clips, clip_keys(graph, clips), strict=True)}
-    readings = np.empty((len(tokens), VALUES + len(QUANTITIES) * len(points)), np.float32)
-    ends: dict[str, ItemEnd] = {}
+) -> tuple[Readings, list[Problem]]:
+    """The readings of all the tokens, and what was wrong with any recording."""
+    pieces, readings = _pieces(tokens), Readings.empty(len(tokens), request)
+    problems: dict[tuple[str, str], Problem] = {}
+    done = 0
 
-    def take(clip: Clip, messages: Sequence[Message]) -> None:
-        for message in messages:
-            if isinstance(message, Data):
-                readings[places[clip.path, clip.channel]] = message.block
-            elif isinstance(message, ItemEnd):
-                ends[clip.path] = message
-        progress("Recordings", len(ends), files)
+    def take(piece: _Piece, messages: Sequence[Message]) -> None:
+        nonlocal done
+        readings.put(piece.places, [message.block for message in messages if isinstance(message, Data)])
+        end = cast(ItemEnd, messages[-1])
+        if end.error:
+            readings.errors.update(dict.fromkeys(piece.places, end.error))
+        if why := end.error or end.warning:
+            problems[piece.clip.name, why] = Problem(piece.clip.name, why, bool(end.error))
+        progress("Measuring", done := done + len(piece.places), len(tokens))
 
-    waiting = []
-    for clip in clips:
-        if journal and keys[clip] in journal.finished:
-            take(clip, list(journal.replay(keys[clip])))
+    keys, waiting = {}, []
+    stamps = clip_keys(graph, [piece.clip for piece in pieces]) if journal else [""] * len(pieces)
+    for piece, stamp in zip(pieces, stamps, strict=True):
+        asked = repr((request, [(token.fricative, token.ceiling) for token in piece.tokens]))
+        keys[piece.places[0]] = key = f"{stamp} {hashlib.sha256(asked.encode()).hexdigest()[:16]}"
+        if journal and key in journal.finished:
+            take(piece, list(journal.replay(key)))
         else:
-            waiting.append(clip)
-    for share, result in workers.share_out(read_clips, graph, waiting, lambda clip: clip, points):
-        for clip, messages in zip(share, result, strict=True):
-            take(clip, messages)
-            if journal and not ends[clip.path].error:
-                journal.record(keys[clip], messages, last=True)
-    return readings, ends
+            waiting.append(piece)
+    for share, result in workers.share_out(read_pieces, graph, waiting, lambda piece: piece.clip, request):
+        for piece, messages in zip(share, result, strict=True):
+            take(piece, messages)
+            key = keys[piece.places[0]]
+            if journal and piece.places[0] not in readings.errors and key not in journal.finished:
+                journal.record(key, messages, last=True)
+    return readings, list(problems.values())
 
 
 def channel_of(graph: Graph) -> int:
     """The channel that the user has chosen for everyone, or 0."""
     return cast(Source, check(graph).source.node).channel
-
-
-def reading_problems(tokens: Sequence[Token], ends: Mapping[str, ItemEnd]) -> list[Problem]:
-    by_file = {token.file: ends[token.path] for token in tokens}
-    return [
-        Problem(file, why, bool(end.error))
-        for file, end in by_file.items()
-        if (why := end.error or end.warning)
-    ]

@@ -31,32 +31,42 @@ def check_methods(methods: Sequence[str], tokens: Sequence[Token]) -> None:
 def normalise(table: VowelTable, method: str) -> list[str]:
     """Add the method's columns. Returns the speakers with too few different vowels to be normalised.
 
-    A speaker's statistics at the middle point serve all points, so trajectories keep their shape.
+    A speaker's statistics come from their trusted vowels at the middle point. They serve all points, so
+    trajectories keep their shape.
     """
     hertz = np.array(
         [[table[table.name(name, point)] for name in _FORMANTS] for point in table.points], float
     )
     values = np.log(hertz) if method == "nearey" else hertz
-    middle, scaled, lacking = values[table.points.index(table.middle)], np.full_like(values, np.nan), []
+    middle = np.where(table.trusted & table.is_vowel, values[table.points.index(table.middle)], np.nan)
+    scaled, lacking = np.full_like(values, np.nan), []
     for places in groups(table["speaker"]):
         known = np.isfinite(middle[:, places])
-        if min(len(set(table["label"][places][row])) for row in known) < LEAST_VOWELS:
+        enough = np.array([len(set(table.vowels[places][row])) >= LEAST_VOWELS for row in known])
+        # Lobanov's method takes each formant alone, so a tape that hides F3 still has its F1 and F2.
+        if not enough[: 3 if method == "nearey" else 2].all():
             lacking.append(table["speaker"][places[0]])
             continue
-        centre = np.nanmean(middle[:, places], axis=1, keepdims=True)
+        own = middle[enough][:, places]
+        centre = np.nanmean(own, axis=1, keepdims=True)
         if method == "nearey":
             scaled[..., places] = values[..., places] - centre.mean()
         else:
-            deviation = np.nanstd(middle[:, places], axis=1, keepdims=True, ddof=1)
-            scaled[..., places] = (values[..., places] - centre) / np.where(deviation > 0, deviation, np.nan)
+            deviation = np.nanstd(own, axis=1, keepdims=True, ddof=1)
+            scores = (values[:, : len(own), places] - centre) / np.where(deviation > 0, deviation, np.nan)
+            scaled[:, : len(own), places] = scores
     for point, at_point in zip(table.points, scaled.round(4).astype(np.float32), strict=True):
         for name, column in zip(_FORMANTS, at_point, strict=True):
-            table.columns[f"{table.name(name, point)}_{method}"] = column
+            table.columns[table.name(name, point, method)] = column
     return lacking
 
 
 def normalise_all(table: VowelTable, methods: Sequence[str]) -> list[str]:
     """Add each method's columns. Returns a warning if any speaker had to be left out."""
     lacking = sorted({name for method in methods for name in normalise(table, method)})
-    warning = f"{len(lacking)} speaker(s) have under {LEAST_VOWELS} different vowels, and were not normalised"
-    return [f"Warning: {warning}: {', '.join(lacking[:20])}"] if lacking else []
+    if not lacking:
+        return []
+    return [
+        f"Warning: {len(lacking)} speaker(s) have under {LEAST_VOWELS} different vowels without a flag, "
+        f"and were not normalised: {', '.join(lacking[:20])}"
+    ]

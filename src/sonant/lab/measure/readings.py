@@ -1,24 +1,63 @@
-"""Reads each vowel's values from the tracks that the `formants` graph gives for its whole recording."""
+"""Reads one interval's values from the sound and the tracks of its recording."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, cast
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from sonant.graphs import Plan
-from sonant.io.audio import AudioFile, Clip
+from sonant.io.audio import Clip
 from sonant.io.mixing import count_clipped
-from sonant.protocol import Array, Data, ItemEnd, Message, SonantError, Source, Span, TrackSpec
-from sonant.runtime.pipeline import Pipeline
+from sonant.lab.measure.request import BANDWIDTHS, QUANTITIES, Request
+from sonant.lab.measure.spectra import (
+    CEILINGS,
+    MOMENTS,
+    POLES,
+    Sound,
+    decibels,
+    intensities,
+    rival_fits,
+    spectral_moments,
+)
+from sonant.lab.measure.tokens import Token
+from sonant.lab.measure.tracks import Tracker, Tracks
+from sonant.protocol import Array, SonantError, Span, TrackSpec
+from sonant.runtime.stage import NodeError
 
-QUANTITIES = ("f0", "f1", "f2", "f3", "f4")
-_TRUST = tuple(f"{name}_confidence" for name in QUANTITIES)
-
-# A reading is a row of these, then each quantity at each point. Times are ms past the span's start.
-START, END, SYLLABLES, CLIPPED, PITCH, CONFIDENCE, PITCH_JUMP, FORMANT_JUMP, VALUES = range(9)
-
+FACTS = np.dtype(
+    [
+        ("absent", "f4"),  # A place in `ABSENCES`.
+        ("start", "f4"),  # Where a vowel that was given no times was found, in ms from the token's start.
+        ("end", "f4"),
+        ("syllables", "f4"),
+        ("clipped", "f4"),  # The share of its samples.
+        ("resonant", "f4"),  # 1 if any of its rows has a formant.
+        ("f0", "f4"),
+        ("pitch_jump", "f4"),  # These two are ratios.
+        ("formant_jump", "f4"),
+        ("steady", "f4", 2),  # The median F1 and F2 of the sure frames in its middle half.
+        ("intensity", "f4"),
+        ("moments", "f4", len(MOMENTS)),
+    ]
+)
 LONGEST_SEARCH_S = 60
+ABSENCES = (
+    "",
+    "past the end of the recording",
+    f"no start and end given, in over {LONGEST_SEARCH_S} s of sound",
+    "no voice",
+)
+FORMANTS, SURENESS = slice(1, 5), slice(6, 10)
+"""Where F1 to F4, and their confidences, lie among a request's curves."""
+SURE = 0.7
+"""With this confidence a formant is a clear measurement, which nothing but the user may overrule."""
+
+_MARGIN_S = 0.03
+"""Half of the longest window that is centred on a point, and a little more."""
+_NEAR_MIDDLE_S = 0.01
 _VOWEL_RANGE_DB = 15
 """The consonants around a vowel, and its echo, lie further than this under its peak."""
 _BRIDGE_S = 0.04
@@ -27,47 +66,141 @@ _SYLLABLE_DIP_DB, _SYLLABLE_RANGE_DB = 8, 12
 """Peaks of voice are separate syllables if they are this near the loudest, with such a dip between them."""
 
 
-class Tracks(NamedTuple):
-    hop_s: float
-    values: Array
-    """A column for each quantity."""
-    confidence: Array
-    """Of each quantity."""
-    end: ItemEnd
+@dataclass(frozen=True)
+class Readings:
+    facts: Array
+    """`FACTS` for each token."""
+    curves: Array
+    """(tokens, the request's shares, the request's curves)."""
+    rivals: dict[int, Array]
+    """By token, the `rival_fits` at those shares, where the tracker is unsure of F1 or F2."""
+    errors: dict[int, str]
+    """By token, why its recording could not be read."""
 
-    def rows(self, start: float, end: float) -> slice:
-        """The rows from the one at or before `start` to the one at or after `end`."""
-        return slice(max(0, math.floor(start / self.hop_s + 1e-6)), math.ceil(end / self.hop_s - 1e-6) + 1)
+    @classmethod
+    def empty(cls, count: int, request: Request) -> Self:
+        facts = np.full((count, FACTS.itemsize // 4), np.nan, np.float32).view(FACTS)[:, 0]
+        facts["absent"] = 0
+        return cls(
+            facts, np.full((count, len(request.shares), len(request.curves)), np.nan, np.float32), {}, {}
+        )
 
-    def at(self, table: Array, times: Array) -> Array:
-        """Values between rows, or the nearer row's where the two differ too much for a mean to be true."""
-        places = np.clip(times / self.hop_s, 0, len(table) - 1)
-        early, late = table[np.floor(places).astype(int)], table[np.ceil(places).astype(int)]
-        share = (places % 1)[:, None]
-        smooth = np.abs(late - early) < 0.2 * early
-        nearer = np.where(share < 0.5, early, late)
-        return np.asarray(np.where(smooth, early + share * (late - early), nearer))
+    def blocks(self) -> list[Array]:
+        """As plain float32 arrays, for the journal."""
+        places = np.array(list(self.rivals), np.float32)
+        rivals = np.array(list(self.rivals.values()), np.float32)
+        return [self.facts.view(np.float32), self.curves, places, rivals.reshape(-1)]
 
-
-def track(plan: Plan, path: str, channel: int = 0) -> Tracks:
-    """A whole recording's tracks, the very ones that `sonant run` gives."""
-    spec = cast(TrackSpec, plan.log.spec)
-    (block,), end = Pipeline(plan).hear(Clip(path, path, channel=channel))
-    table = np.asarray(block)
-    values, confidence = (table[:, [spec.index(name) for name in names]] for names in (QUANTITIES, _TRUST))
-    return Tracks(spec.hop / spec.rate, values, np.nan_to_num(confidence), end)
+    def put(self, places: Sequence[int], blocks: Sequence[Array]) -> None:
+        """Take the `blocks` of the tokens at these places."""
+        self.facts[places], self.curves[places] = blocks[0].view(FACTS), blocks[1]
+        rivals = blocks[3].reshape(-1, 2, len(CEILINGS), self.curves.shape[1], POLES)
+        self.rivals.update(zip((places[int(k)] for k in blocks[2]), rivals, strict=True))
 
 
-def find_vowel(file: AudioFile, tracks: Tracks, start: float) -> tuple[Span | None, int]:
-    """The voiced stretch from `start` on that holds the most energy, and how many syllables there are."""
-    samples, rate = file.read(start), file.rate
-    first = math.ceil(start / tracks.hop_s)
-    times = np.arange(first, len(tracks.values)) * tracks.hop_s
+def open_tracker(plan: Plan, token: Token, request: Request) -> Tracker:
+    """For a token's recording and channel, with the request's columns."""
+    columns = [cast(TrackSpec, plan.log.spec).index(name) for name in request.tracked]
+    return Tracker(plan, Clip(token.path, token.file, speaker=token.speaker, channel=token.channel), columns)
+
+
+class Heard(NamedTuple):
+    readings: Readings
+    error: str = ""
+    warning: str = ""
+
+
+def read_recording(plan: Plan, tokens: Sequence[Token], request: Request) -> Heard:
+    """Read tokens that share a recording and a channel."""
+    readings, tracker = Readings.empty(len(tokens), request), open_tracker(plan, tokens[0], request)
+    try:
+        with tracker:
+            for place in sorted(range(len(tokens)), key=lambda place: tokens[place].start):
+                read_token(tracker, tokens[place], request, readings, place)
+    except SonantError as error:
+        # A node's failure would be the same for every recording.
+        if isinstance(error, NodeError):
+            raise
+        return Heard(Readings.empty(len(tokens), request), str(error))
+    return Heard(readings, warning=tracker.warning)
+
+
+def read_token(tracker: Tracker, token: Token, request: Request, readings: Readings, place: int) -> None:
+    """Fill one place of the readings."""
+    facts, curves = readings.facts[place], readings.curves[place]
+    if (span := _locate(tracker, token, facts)) is None:
+        return
+    start, end = span.start, span.end
+    times = start + request.shares * (end - start)
+    tracks = tracker.tracks(start, end)
+    if not len(tracks.values):
+        facts["absent"] = 1
+        return
+    curves[:, : len(request.tracked)] = tracks.at(times, len(QUANTITIES))
+    _sum_up(tracks, span, times[request.middle], facts)
+    channels = tracker.sound(start, end, mixed=False)
+    facts["clipped"] = count_clipped(channels) / max(1, len(channels))
+
+    sound = sound_around(tracker, start, end)
+    if "intensity" in request.extras and len(channels):
+        curves[:, -1] = intensities(sound, times)
+        facts["intensity"] = decibels(tracker.sound(start, end).var(dtype=float))
+    if token.fricative or "spectrum" in request.extras:
+        facts["moments"] = spectral_moments(sound, start, end)
+    if token.ceiling:
+        take_fit(curves, request, rival_fits(sound, times)[:, CEILINGS.index(token.ceiling)])
+    elif not token.fricative and not (curves[request.middle, SURENESS][:2] >= SURE).all():
+        readings.rivals[place] = rival_fits(sound, times)
+
+
+def sound_around(tracker: Tracker, start: float, end: float) -> Sound:
+    """Enough sound to centre a window anywhere in an interval."""
+    first = max(0, round((start - _MARGIN_S) * tracker.rate)) / tracker.rate
+    return Sound(tracker.sound(first, end + _MARGIN_S), tracker.rate, first)
+
+
+def take_fit(curves: Array, request: Request, fit: Array) -> None:
+    """Put one rival fit, shaped (2, shares, POLES), in place of the tracker's formants."""
+    curves[:, FORMANTS], curves[:, SURENESS] = fit[0, :, :4], np.nan
+    if "bandwidths" in request.extras:
+        curves[:, [request.curves.index(name) for name in BANDWIDTHS]] = fit[1, :, :3]
+
+
+def _locate(tracker: Tracker, token: Token, facts: Array) -> Span | None:
+    """Where to measure, or else None, with the reason among the facts."""
+    span: Span | None = None
+    if not tracker.reaches(token.start + 0.001) or (
+        token.end < math.inf and not tracker.reaches(token.end - tracker.hop_s)
+    ):
+        facts["absent"] = 1
+    elif token.end < math.inf:
+        span = Span(token.start, token.end)
+    elif tracker.reaches(token.start + LONGEST_SEARCH_S + 0.001):
+        facts["absent"] = 2
+    else:
+        # Where the last block ends is not known until it has been read.
+        samples = tracker.sound(token.start, token.start + LONGEST_SEARCH_S)
+        span = Span(token.start, token.start + len(samples) / tracker.rate)
+        if not token.fricative:
+            sound = Sound(samples, tracker.rate, token.start)
+            span, facts["syllables"] = find_vowel(sound, tracker.tracks(span.start, span.end))
+        if span:
+            facts["start"], facts["end"] = 1000 * (span.start - token.start), 1000 * (span.end - token.start)
+        else:
+            facts["absent"] = 3
+    return span
+
+
+def find_vowel(sound: Sound, tracks: Tracks) -> tuple[Span | None, int]:
+    """The voiced stretch that holds the most energy, and how many syllables there are."""
+    samples, inside = sound.samples, tracks.times >= sound.start - 1e-9
+    times = tracks.times[inside]
     energy = np.concatenate([[0], np.cumsum(np.square(samples - samples.mean(), dtype=float))])
     before, after = (
-        np.clip((times - start + side) * rate, 0, len(samples)).astype(int) for side in (-0.015, 0.015)
+        np.clip((times - sound.start + side) * sound.rate, 0, len(samples)).astype(int)
+        for side in (-0.015, 0.015)
     )
-    power = (energy[after] - energy[before]) * np.isfinite(tracks.values[first:, 1])
+    power = (energy[after] - energy[before]) * np.isfinite(tracks.values[inside, 1])
     loud = np.flatnonzero(power > power.max(initial=0) * 10 ** (-_VOWEL_RANGE_DB / 10))
     if not len(loud):
         return None, 0
@@ -89,55 +222,28 @@ def _count_syllables(power: Array, voiced: Array) -> int:
     return count
 
 
-def _largest_step(values: Array) -> float:
-    """The largest ratio between one row and the next."""
-    return float(np.exp(np.nan_to_num(np.abs(np.diff(np.log(values), axis=0))).max(initial=0)))
-
-
-def read(tracks: Tracks, span: Span, points: Sequence[float]) -> Array:
-    """One vowel's reading, from `PITCH` on."""
-    times = span.start + np.array(points) / 100 * (span.end - span.start)
-    f0 = tracks.values[tracks.rows(span.start, span.end), 0]
-    between = tracks.values[tracks.rows(times.min(), times.max())]
-    summary = (
-        np.median(f0[f0 > 0]) if (f0 > 0).any() else np.nan,
-        tracks.at(tracks.confidence, times)[:, 1:4].min(),
-        _largest_step(between[:, 0]),
-        _largest_step(between[:, 2:4]),
+def _sum_up(tracks: Tracks, span: Span, middle: float, facts: Array) -> None:
+    """The facts that come from all of an interval's rows. There are so few that plain Python is quickest."""
+    if f0 := [value for value in tracks.values[:, 0].tolist() if value > 0]:
+        facts["f0"] = statistics.median(f0)
+    facts["resonant"] = (tracks.values[:, FORMANTS] > 0).any()
+    inside = [value for value in tracks.values[1:-1, 0].tolist() if value > 0]
+    # A step needs two rows on each side, and counts across a break in the voice too.
+    facts["pitch_jump"] = max(
+        (max(min(a, b) / max(c, d), min(c, d) / max(a, b)) for a, b, c, d in _runs_of(4, inside)), default=1
     )
-    return np.concatenate([summary, tracks.at(tracks.values, times).T.ravel()])
+    near = tracks.within(middle - _NEAR_MIDDLE_S, middle + _NEAR_MIDDLE_S)[:, 1:3].T.tolist()
+    facts["formant_jump"] = max(
+        (max(a / b, b / a) for track in near for a, b in _runs_of(2, track) if a > 0 and b > 0), default=1
+    )
+    quarter = (span.end - span.start) / 4
+    rows = tracks.within(max(span.start, middle - quarter), middle + quarter).T.tolist()
+    for k, (values, confidences) in enumerate(zip(rows[1:3], rows[SURENESS], strict=False)):
+        if sure := [
+            value for value, trust in zip(values, confidences, strict=True) if trust >= SURE and value > 0
+        ]:
+            facts["steady"][k] = statistics.median(sure)
 
 
-def _read_clip(plan: Plan, clip: Clip, points: Sequence[float]) -> list[Message]:
-    tracks, spans = track(plan, clip.path, clip.channel), clip.spans or ()
-    readings = np.full((len(spans), VALUES + len(QUANTITIES) * len(points)), np.nan, np.float32)
-    if len(tracks.values):
-        try:
-            with clip.open(cast(Source, plan.source.node).channel) as file:
-                for reading, span in zip(readings, spans, strict=True):
-                    _fill(reading, file, tracks, span, points)
-        except SonantError as error:
-            return [Data(0, readings), ItemEnd(error=str(error))]
-    return [Data(0, readings), tracks.end]
-
-
-def _fill(reading: Array, file: AudioFile, tracks: Tracks, given: Span, points: Sequence[float]) -> None:
-    span: Span | None = given
-    seconds, syllables = tracks.end.seconds, 1
-    if given.end == math.inf and 0 < seconds - given.start <= LONGEST_SEARCH_S:
-        span, syllables = find_vowel(file, tracks, given.start)
-    if span and span.end <= seconds + tracks.hop_s:
-        sound = file.read_channels(span.start, min(span.end, seconds)) if span.start < seconds - 0.001 else ()
-        clipped = count_clipped(np.asarray(sound)) / max(1, len(sound))
-        reading[:PITCH] = (
-            1000 * (span.start - given.start),
-            1000 * (span.end - given.start),
-            syllables,
-            clipped,
-        )
-        reading[PITCH:] = read(tracks, span, points)
-
-
-def read_clips(plan: Plan, clips: Sequence[Clip], points: Sequence[float]) -> list[list[Message]]:
-    """A worker's share: for each clip, a block with a reading for each span, and how the recording ended."""
-    return [_read_clip(plan, clip, points) for clip in clips]
+def _runs_of(size: int, values: list[float]) -> Iterator[tuple[float, ...]]:
+    return zip(*(values[k:] for k in range(size)), strict=False)

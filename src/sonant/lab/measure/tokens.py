@@ -1,10 +1,11 @@
 """Finds the vowels of a corpus, with their speakers, words and neighbours."""
 
 import bisect
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +13,13 @@ from sonant.corpus import Recording
 from sonant.corpus.alphabets import Alphabet, are_words, is_pause
 from sonant.corpus.annotations import Interval, Tiers, choose_tier, read_tiers, role_of
 from sonant.corpus.recording import tidy
+from sonant.lab.measure.labels import is_fricative
 from sonant.lab.measure.speakers import Conversation
 from sonant.protocol import SonantError
 from sonant.runtime.report import Problem
 
 _TOUCHING_S = 0.001
+_FEWEST_PHONES = 3
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,13 @@ class Token:
     columns: Mapping[str, str] = field(default_factory=dict)
     channel: int = 0
     """Counting from 1, or 0 for the mix."""
-    overlapped: bool = False
-    """Whether someone else talks over it on that channel."""
+    doubts: tuple[str, ...] = ()
+    """Flags that are known before it is measured, such as that someone else talks over it."""
+    word_span: tuple[float, float] = (math.nan, math.nan)
+    fricative: bool = False
+    """Then its spectrum is measured, and it takes no part in what is done with vowels."""
+    ceiling: int | None = None
+    """Set in review, to take its formants from the rival fit with this ceiling in Hz."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ class Found(NamedTuple):
 def find_tokens(recordings: Sequence[Recording], selection: Selection) -> Found:
     """The vowels of each speaker's tier and every row of a manifest, or else whatever matches the labels."""
     found = Found([], [], Counter())
-    pattern = None if selection.labels is None else _pattern(selection.labels, "--labels")
+    pattern = None if selection.labels is None else label_pattern(selection.labels, "--labels")
     read: list[tuple[Recording, Tiers, list[str]]] = []
     for recording in recordings:
         try:
@@ -72,8 +80,15 @@ def find_tokens(recordings: Sequence[Recording], selection: Selection) -> Found:
     for recording, tiers, chosen in read:
         speaker = _speaker(recording, selection.speaker)
         labels = {each.label for tier in chosen for each in tiers[tier]} or set(recording.labels)
-        vowel = Alphabet.of(labels, corpus).is_vowel if tiers else lambda _: True
-        wanted = set(filter(pattern.fullmatch if pattern else vowel, labels))
+        alphabet = Alphabet.of(labels, corpus)
+        wanted = set(filter(pattern.fullmatch if pattern else alphabet.is_vowel if tiers else None, labels))
+        # On a tier of only consonants and vowels, "v" is the vowel.
+        fricatives = {
+            label
+            for label in wanted
+            if is_fricative(label, arpabet=alphabet.arpabet)
+            and (label != "v" or len(labels) > _FEWEST_PHONES)
+        }
         try:
             for token in (
                 _annotated(recording, speaker, tiers, chosen, selection)
@@ -81,7 +96,9 @@ def find_tokens(recordings: Sequence[Recording], selection: Selection) -> Found:
                 else _listed(recording, speaker)
             ):
                 if token.label in wanted:
-                    found.tokens.append(token)
+                    found.tokens.append(
+                        replace(token, fricative=True) if token.label in fricatives else token
+                    )
                 elif not is_pause(token.label):
                     found.passed_over[token.label] += 1
         except SonantError as error:
@@ -95,7 +112,7 @@ def find_tokens(recordings: Sequence[Recording], selection: Selection) -> Found:
     return found
 
 
-def _pattern(text: str, option: str) -> re.Pattern[str]:
+def label_pattern(text: str, option: str) -> re.Pattern[str]:
     try:
         return re.compile(tidy(text))
     except re.error as error:
@@ -108,7 +125,7 @@ def _speaker(recording: Recording, rule: str | None) -> str:
         return recording.speaker
     if rule in ("file", "folder"):
         return tidy(path.stem if rule == "file" else path.parent.name)
-    if not (found := _pattern(rule, "--speaker").search(tidy(path.stem))):
+    if not (found := label_pattern(rule, "--speaker").search(tidy(path.stem))):
         raise SonantError(f"--speaker '{rule}' matches nothing in the name '{path.stem}'.")
     return found[found.lastindex or 0]
 
@@ -192,12 +209,15 @@ def _annotated(
         for place, (start, end, label) in enumerate(phones):
             middle = (start + end) / 2
             begun = bisect.bisect(words, middle, key=lambda word: word.start)
-            word = words[begun - 1].label if begun and words[begun - 1].end > middle else ""
+            word = words[begun - 1] if begun and words[begun - 1].end > middle else None
             before = phones[place - 1].label if place and start - phones[place - 1].end < _TOUCHING_S else ""
             after = "".join(
                 each.label for each in phones[place + 1 : place + 2] if each.start - end < _TOUCHING_S
             )
-            heard = talk.channels[tier], talk.overlapped(tier, start, end)
             yield Token(
-                clip.path, clip.name, label, start, end, name, word, before, after, recording.columns, *heard
+                *(clip.path, clip.name, label, start, end, name, word.label if word else "", before, after),
+                columns=recording.columns,
+                channel=talk.channels[tier],
+                doubts=("overlap",) * talk.overlapped(tier, start, end),
+                word_span=(word.start, word.end) if word and word.label else (math.nan, math.nan),
             )

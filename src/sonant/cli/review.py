@@ -1,0 +1,46 @@
+"""`sonant review`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def review(
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A table that `sonant measure` wrote.")],
+    corpus: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Where the recordings are, if they have moved.")
+    ] = None,
+    web: Annotated[
+        int, typer.Option(metavar="PORT", min=0, max=65535, help="The page's port. Any free one by default.")
+    ] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page, when run from a terminal.")] = True,
+) -> None:
+    """Listen to a table's doubtful rows, and accept, correct or exclude each."""
+    import sys
+    import threading
+    import webbrowser
+
+    from sonant.cli.console import complain
+    from sonant.io.outputs import Outputs
+    from sonant.review.server import serve
+    from sonant.review.session import Session
+
+    def ready(address: str) -> None:
+        complain(
+            "\n".join([*session.warnings, f"The review page is at {address}", "Ctrl-C ends the review."])
+        )
+        if browser and sys.stderr.isatty():
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+    session = Session(table, corpus)
+    # The decisions are read before they are written, so nothing is lost. The claim keeps out a second review.
+    with Outputs([table], force=True, again=False) as outputs, suppress(KeyboardInterrupt):
+        outputs.claim(session.file)
+        serve(session, web, ready)
+    if session.file.exists():
+        complain(
+            f"{session.file} holds {len(session.decisions)} decision(s). Run `sonant measure` again "
+            "to apply them."
+        )

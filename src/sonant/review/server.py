@@ -1,0 +1,106 @@
+"""Serves the review page. A request names a row by its number, and never names a file."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from sonant.lab.measure.decisions import Seconds
+from sonant.protocol import SonantError
+from sonant.review.session import Choice, Session
+from sonant.review.views import view
+from sonant.web import guard
+
+_STATIC = Path(__file__).parent / "static"
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_MAX_REQUEST_BYTES = 16 * 1024
+
+
+def _json(content: Any, status: int = 200) -> web.Response:
+    return web.Response(body=msgspec.json.encode(content), status=status, content_type="application/json")
+
+
+@web.middleware
+async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except (SonantError, msgspec.DecodeError) as error:
+        return _json({"error": str(error)}, 400)
+
+
+def _routes(session: Session) -> list[web.RouteDef]:
+    """The handlers do not yield while they work, so decisions are saved in the order in which they came."""
+
+    def row_of(request: web.Request) -> int:
+        if (row := int(request.match_info["row"])) >= len(session.tokens):
+            raise web.HTTPNotFound
+        return row
+
+    async def rows(_: web.Request) -> web.Response:
+        return _json(session.overview())
+
+    async def show(request: web.Request) -> web.Response:
+        span = None
+        if "start" in request.query:
+            times = [request.query.get(name) for name in ("start", "end")]
+            span = msgspec.convert(times, tuple[Seconds, Seconds], strict=False)
+        return _json(view(session, row_of(request), span))
+
+    async def decide(request: web.Request) -> web.Response:
+        session.decide(row := row_of(request), msgspec.json.decode(await request.read(), type=Choice))
+        return _json(session.state(row))
+
+    async def forget(request: web.Request) -> web.Response:
+        session.forget(row := row_of(request))
+        return _json(session.state(row))
+
+    async def undo(_: web.Request) -> web.Response:
+        return _json(None if (row := session.undo()) is None else session.state(row))
+
+    one = "/rows/{row:[0-9]{1,9}}"
+    return [
+        web.get("/rows", rows),
+        web.get(one, show),
+        web.put(one, decide),
+        web.delete(one, forget),
+        web.post("/undo", undo),
+    ]
+
+
+def _static_route(path: Path) -> web.RouteDef:
+    async def send(_: web.Request) -> web.Response:
+        return web.Response(body=path.read_bytes(), content_type=_TYPES[path.suffix], charset="utf-8")
+
+    return web.get("/" if path.name == "index.html" else f"/{path.name}", send)
+
+
+async def _serve(session: Session, listener: socket.socket, ready: Callable[[str], None]) -> None:
+    port = listener.getsockname()[1]
+    app = web.Application(
+        middlewares=[guard.only_own_page(port), _explain], client_max_size=_MAX_REQUEST_BYTES
+    )
+    app.on_response_prepare.append(guard.add_safety_headers)
+    page = web.Application()
+    page.add_routes(
+        [*_routes(session), *(_static_route(path) for path in _STATIC.iterdir() if path.suffix in _TYPES)]
+    )
+    app.add_subapp(guard.secret_path(port), page)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        ready(f"http://{guard.LOOPBACK}:{port}{guard.secret_path(port)}")
+        await asyncio.Event().wait()
+    finally:
+        await runner.cleanup()
+
+
+def serve(session: Session, port: int, ready: Callable[[str], None]) -> None:
+    """Serve until interrupted. `ready` is given the page's address. Port 0 is any free one."""
+    with guard.listen(port) as listener:
+        asyncio.run(_serve(session, listener, ready))
