@@ -1,5 +1,6 @@
 """Evidence of speech in each frame: band energies against a tracked background, and periodicity."""
 
+from collections import deque
 from functools import partial
 from typing import NamedTuple
 
@@ -25,6 +26,9 @@ _VOICE_RANGE = 10 ** (-12 / 10)
 _PEAK_DECAY_DB_A_SECOND = 5
 _EMPTY_BAND = 1e-5
 _UNKNOWN = 1e30
+_MUSIC_PART_MS, _MUSIC_PARTS = 100, 80
+_MUSIC_HEADROOM_DB = 15
+"""How far music rises above its lower quartile. Chosen on synthetic music under FSDD's digits."""
 
 
 class Evidence(NamedTuple):
@@ -171,3 +175,22 @@ class ActivityMeter:
         history = self._state, self._recent, self._minima
         _follow_background(bands, found.voiced, self._frames.hop_ms, *history, *found[2:])
         return found
+
+
+class Accompaniment:
+    """Follows the level of a sound, such as music, that is too restless to be taken for the background."""
+
+    def __init__(self, frames: FramesSpec) -> None:
+        self._part_rows = max(1, frames.rows(_MUSIC_PART_MS))
+        self._peaks: deque[float] = deque(maxlen=_MUSIC_PARTS)
+        self._rows, self._peak = 0, 0.0
+        self.ceiling = 0.0
+        """The energy that it seldom passes, or zero if there is no such sound."""
+
+    def hear(self, level: float) -> None:
+        """Take a frame's energy, or zero if the frame does not stand out from the background."""
+        self._rows, self._peak = self._rows + 1, max(self._peak, level)
+        if self._rows % self._part_rows == 0:
+            self._peaks.append(self._peak)
+            self._peak = 0.0
+            self.ceiling = sorted(self._peaks)[len(self._peaks) // 4] * 10 ** (_MUSIC_HEADROOM_DB / 10)

@@ -6,7 +6,15 @@ import msgspec
 import numpy as np
 
 from sonant.nodes.dsp.spans import SpanQueue
-from sonant.nodes.signal.activity import BANDS, SILENT, SMOOTH_MS, ActivityMeter, Evidence, excess_db
+from sonant.nodes.signal.activity import (
+    BANDS,
+    SILENT,
+    SMOOTH_MS,
+    Accompaniment,
+    ActivityMeter,
+    Evidence,
+    excess_db,
+)
 from sonant.protocol import (
     Array,
     Event,
@@ -31,6 +39,8 @@ FALL_DB = 15
 """An opening sound that falls this far was no background."""
 STRAY_DB = 15
 """In a given span, a separate sound with this much less energy than the main one is left out."""
+OVER_MUSIC_DB = 15
+"""However loud the music is, frames this near a sound's peak are part of it."""
 
 LONGEST_SPAN_S = 60.0
 _LOOK_BACK_MS = 200
@@ -76,6 +86,10 @@ class Endpoint(Node):
     """Sound this far under a segment's peak counts as silence."""
     margin_ms: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 0
     """Background kept on each side of the speech, up to `pause_ms`. Segments that it finds never overlap."""
+    over_music: bool = False
+    """Find words over music or other restless sound. Once that has filled three quarters of the last 8 s,
+    only what stands well above it is speech. It suits words with pauses between them, and not running speech.
+    """
 
     def configure(self, frames: FramesSpec) -> EventsSpec:
         self._frames = frames
@@ -98,6 +112,7 @@ class Endpoint(Node):
         self._meter.reset()
         self._spans = SpanQueue(item, self._frames.rate)
         self._live = item.live
+        self._music = Accompaniment(self._frames)
         self._bands = np.empty((0, BANDS), np.float32)
         self._voiced = np.empty(0, bool)  # With `_bands`, a row for each frame that may still be needed.
         self._first = 0  # The row that those two start at.
@@ -157,13 +172,15 @@ class Endpoint(Node):
         events = []
         for row, (above, level) in enumerate(zip(excess.tolist(), levels.tolist(), strict=True), first):
             self._watch_opening(row, level, floors[row - first])
+            if self.over_music:
+                self._music.hear(level if above >= FAINT_DB else 0.0)
             if above >= FAINT_DB:
                 if self._onset is None:
                     # A breath or an echo just after a word is measured against that word.
                     echo = self._peak if self._done and row - self._done < self._echo else 0.0
                     self._onset, self._last, self._peak = row, row, echo
                 self._peak = max(self._peak, level)
-                if level >= self._range * self._peak:
+                if level >= self._faintest(self._peak):
                     self._last = row
                     self._clear += above >= CLEAR_DB
             if self._onset is None:
@@ -171,6 +188,8 @@ class Endpoint(Node):
             if level >= SILENT:
                 self._background = evidence.background[row - first]
                 self._trusted = bool(evidence.trusted[row - first])
+            if row + 1 - self._onset >= self._longest:
+                self._onset = self._after_music(self._onset, row + 1)
             length, confirmed = row + 1 - self._onset, self._clear >= self._shortest
             patience = self._pause if confirmed else min(self._pause, self._shortest)
             if row - self._last >= patience or length >= self._longest:
@@ -188,6 +207,15 @@ class Endpoint(Node):
             if self._clear < self._shortest and self._opening_peak > floor * 10 ** (FALL_DB / 10):
                 self._onset, self._last = min(self._opening, row if self._onset is None else self._onset), row
                 self._peak, self._clear = self._opening_peak, self._shortest
+
+    def _faintest(self, peak: float) -> float:
+        """The least energy of a frame that belongs to a sound with this peak."""
+        return max(self._range * peak, min(self._music.ceiling, peak * 10 ** (-OVER_MUSIC_DB / 10)))
+
+    def _after_music(self, onset: int, stop: int) -> int:
+        """The onset, moved past music that has kept the segment open, so that a word is not split."""
+        levels = self._bands[onset - self._first : stop - self._first].sum(axis=1)
+        return onset + int(np.argmax(levels >= self._faintest(self._peak))) if self._music.ceiling else onset
 
     def _guess_due(self, length: int, row: int) -> bool:
         since_first = length - self._first_guess
@@ -230,7 +258,7 @@ class Endpoint(Node):
         """The first and after-last row of each sound in some finished rows."""
         rows = slice(first - self._first, stop - self._first)
         levels = self._bands[rows].sum(axis=1)
-        audible = levels >= max(SILENT, self._range * levels.max())
+        audible = levels >= max(SILENT, self._faintest(levels.max()))
         excess = excess_db(self._bands[rows], background)
         if not trusted:
             excess[self._voiced[rows] & (levels >= levels.max() * 10 ** (-VOICE_RANGE_DB / 10))] = CLEAR_DB

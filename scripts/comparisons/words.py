@@ -1,15 +1,18 @@
 """Scores the `words` graph beside what people script today: librosa MFCCs and an hmmlearn model a word.
 
-Usage: python -m scripts.comparisons.words [--no-baseline] [ten-takes] [fsdd] [gujarati] [few-takes]
-[untaught]
+Usage: python -m scripts.comparisons.words [--graph words-light] [--no-baseline] [--design] [STUDY...]
+
+The studies are ten-takes, few-takes, commands, untaught, gujarati and fsdd. `--design` scores only the
+speakers on whom the design was chosen. Otherwise each figure is given for everyone, and for the others alone.
 """
 
+import argparse
 import functools
+import itertools
 import logging
 import os
-import sys
-import time
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from scripts import CORPORA
@@ -22,21 +25,27 @@ import numpy as np
 import soundfile
 import soxr
 from hmmlearn.hmm import GaussianHMM
-from scipy.signal import lfilter
 
 import sonant
 from sonant.corpus import Recording, read_corpus
 from sonant.graphs import Graph
+from sonant.lab.scores import Outcome
 from sonant.lab.splits import split_corpus
 from sonant.nodes.dsp.augmentation import add_noise
+from sonant.nodes.dsp.music import music
 from sonant.protocol import Array
 
 RATE = 16000
 STATES = 8
 
 Recordings = Sequence[Recording]
-Results = Iterator[tuple[str, Sequence[float]]]
-"""A row's name, and an outcome for each thing tried. A row may come more than once."""
+Tried = Sequence[tuple[str, float]]
+"""The speaker and the outcome of each thing tried."""
+Results = Iterator[tuple[str, Tried]]
+"""Named rows. A row may come more than once."""
+
+DESIGN_SPEAKERS = {"R1S1", "R1S3", "R2S2", "R3S1", "R4S1", "R4S5", "george", "nicolas", "theo", "design"}
+"""With those of Speech Commands whose number is even."""
 
 
 @functools.cache
@@ -74,7 +83,7 @@ class Baseline:
         model.covars_ = np.array([part.var(axis=0) + 1e-3 for part in parts])
         return model.fit(np.vstack(takes), [len(take) for take in takes])
 
-    def right(self, recordings: Recordings, snr_db: float | None = None) -> list[bool]:
+    def right(self, recordings: Recordings, snr_db: float | None = None) -> Tried:
         random, outcomes = np.random.default_rng(0), []
         for recording in recordings:
             samples, rate = sound_of(recording.clip.path)
@@ -82,155 +91,175 @@ class Baseline:
                 samples if snr_db is None else add_noise(samples, rate, snr_db, random), rate
             )
             scores = {word: model.score(rows) for word, model in self.models.items()}
-            outcomes.append(max(scores, key=scores.__getitem__) == recording.labels[0])
+            outcomes.append((recording.speaker, max(scores, key=scores.__getitem__) == recording.labels[0]))
         return outcomes
 
 
-def folds(manifest: str, split: str, count: int | None = None) -> Iterator[tuple[Recordings, Recordings]]:
-    recordings = read_corpus(CORPORA / manifest)
-    for fold in split_corpus(dict(enumerate(recordings)), split, count).folds:
-        yield [recordings[index] for index in fold.train], [recordings[index] for index in fold.test]
+def in_design(speaker: str) -> bool:
+    return speaker in DESIGN_SPEAKERS or bool(re.fullmatch(r"[0-9a-f]{7}[02468ace]", speaker))
 
 
-def right(model: Graph, recordings: Recordings, snr_db: float | None = None) -> list[bool]:
-    return [outcome.right for outcome in sonant.evaluate(model, recordings, snr_db=snr_db).outcomes]
+def tried(outcomes: Sequence[Outcome], test: Callable[[Outcome], float]) -> Tried:
+    return [(each.columns["speaker"], test(each)) for each in outcomes]
 
 
-def labels_heard(model: Graph, sounds: Sequence[Array], rate: int = RATE) -> list[list[str]]:
-    """Strings sounds together with pauses of 0.5-1 s, under white noise 25 dB down, and listens.
+def right(model: Graph, recordings: Recordings, snr_db: float | None = None) -> Tried:
+    return tried(sonant.evaluate(model, recordings, snr_db=snr_db).outcomes, lambda each: each.right)
 
-    Returns the label of every decision that overlaps each sound. A rejection has an empty label.
+
+def decided(model: Graph, recordings: Recordings, name: str) -> Results:
+    """How the taught and the untaught words fare, and how often each band of confidence is right."""
+    taught = set(model.state["word"].parameters["labels"])
+    outcomes = sonant.evaluate(model, recordings).outcomes
+    known = [each for each in outcomes if each.truth in taught]
+    yield f"{name}: best guess", tried(known, lambda each: each.right)
+    yield f"{name}: accepted and right", tried(known, lambda each: each.right and each.accepted)
+    yield (
+        f"{name}: other words accepted",
+        tried([e for e in outcomes if e.truth not in taught], lambda e: e.accepted),
+    )
+    for low, high in itertools.pairwise((0, 0.1, 0.5, 0.9, 1.01)):
+        band = [each for each in outcomes if low <= each.confidence < high]
+        yield f"  confidence from {low}: mean", tried(band, lambda each: each.confidence)
+        yield f"  confidence from {low}: right", tried(band, lambda each: each.right)
+
+
+def found_once(model: Graph, recordings: Recordings, *, rate: int = RATE, over_music: bool = False) -> Tried:
+    """Streams of one speaker's takes, with pauses of 0.5-1 s, over white noise 25 dB down or music 20 dB
+    down.
     """
-    random = np.random.default_rng(0)
-    pauses = [np.zeros(round(random.uniform(0.5, 1) * rate), np.float32) for _ in range(len(sounds) + 1)]
-    pieces = [pauses[0], *(piece for pair in zip(sounds, pauses[1:], strict=True) for piece in pair)]
-    stream = np.concatenate(pieces)
-    stream += random.normal(0, np.median([sound.std() for sound in sounds]) / 10 ** (25 / 20), len(stream))
-    log = sonant.run(model, stream, rate=rate)
-    times = (np.cumsum([len(piece) for piece in pieces])[:-1] / rate).reshape(-1, 2)
-    return [list(log["label"][(log["start"] < end) & (log["end"] > start)]) for start, end in times]
-
-
-def found_once(model: Graph, recordings: Recordings, rate: int = RATE) -> list[bool]:
-    """A stream for each speaker, of their takes in a random order."""
-    outcomes = []
+    random, outcomes = np.random.default_rng(0), []
     for speaker in sorted({recording.speaker for recording in recordings}):
         own = [recording for recording in recordings if recording.speaker == speaker]
-        own = [own[index] for index in np.random.default_rng(0).permutation(len(own))]
-        heard = labels_heard(model, [soxr.resample(*sound_of(each.clip.path), rate) for each in own], rate)
-        outcomes += [labels == list(each.labels) for labels, each in zip(heard, own, strict=True)]
+        own = [own[index] for index in random.permutation(len(own))[:60]]
+        for some in (own[first : first + 20] for first in range(0, len(own), 20)):
+            sounds = [soxr.resample(*sound_of(each.clip.path), rate) for each in some]
+            pauses = [np.zeros(round(random.uniform(0.5, 1) * rate)) for _ in range(len(sounds) + 1)]
+            pieces = [pauses[0], *(piece for pair in zip(sounds, pauses[1:], strict=True) for piece in pair)]
+            stream = np.concatenate(pieces)
+            under = music(len(stream), random) / 10 if over_music else random.normal(0, 0.056, len(stream))
+            log = sonant.run(model, stream + under * np.median([each.std() for each in sounds]), rate=rate)
+            times = (np.cumsum([len(piece) for piece in pieces])[:-1] / rate).reshape(-1, 2)
+            for each, (start, end) in zip(some, times, strict=True):
+                labels = log["label"][(log["start"] < end) & (log["end"] > start)]
+                outcomes.append((speaker, list(filter(None, labels)) == list(each.labels)))
     return outcomes
 
 
-def noises_accepted(model: Graph) -> list[bool]:
-    """Synthetic coughs and knocks: noise through three random resonances, dying away."""
-    random, sounds = np.random.default_rng(1), []
-    for _ in range(40):
-        length = round(random.uniform(0.1, 0.6) * RATE)
-        sound = random.normal(size=length) * np.exp(-np.linspace(0, random.uniform(1, 5), length))
-        for hz in random.uniform([250, 1000, 2200], [900, 2000, 4000]):
-            pole = np.exp((-random.uniform(150, 600) + 2j * hz) * np.pi / RATE)
-            sound = lfilter([1], [1, -2 * pole.real, abs(pole) ** 2], sound)
-        sounds.append(np.float32(0.05) * (sound / sound.std()).astype(np.float32))
-    return [any(labels) for labels in labels_heard(model, sounds)]
+class Studies:
+    def __init__(self, graph: str, *, baseline: bool, design: bool) -> None:
+        self.graph, self.baseline, self.design = graph, baseline, design
 
+    def trained(self, recordings: Recordings) -> Graph:
+        return sonant.train(self.graph, recordings).model
 
-def trained(recordings: Recordings) -> Graph:
-    began = time.process_time()
-    model = sonant.train("words", recordings).model
-    print(f"  trained on {len(recordings)} takes in {time.process_time() - began:.0f} s", file=sys.stderr)
-    return model
+    def scored(self, recordings: Recordings) -> Recordings:
+        return [each for each in recordings if in_design(each.speaker) or not self.design]
 
+    def folds(
+        self, manifest: str, split: str, count: int | None = None
+    ) -> Iterator[tuple[Recordings, Recordings]]:
+        recordings = read_corpus(CORPORA / manifest)
+        for fold in split_corpus(dict(enumerate(recordings)), split, count).folds:
+            if test := self.scored([recordings[index] for index in fold.test]):
+                yield [recordings[index] for index in fold.train], test
 
-def ten_takes(baseline: bool) -> Results:
-    for train, test in folds("fsdd/ten-takes.csv", "takes"):
-        yield "FSDD, 6 takes to train and 4 to test", right(trained(train), test)
-        if baseline:
-            yield "  baseline", Baseline(train).right(test)
+    def ten_takes(self) -> Results:
+        for train, test in self.folds("fsdd/ten-takes.csv", "takes"):
+            yield "FSDD, 6 takes to train and 4 to test", right(self.trained(train), test)
+            if self.baseline:
+                yield "  baseline", Baseline(train).right(test)
 
+    def fsdd(self) -> Results:
+        for train, test in self.folds("fsdd/manifest.csv", "speakers"):
+            model = self.trained(train)
+            yield "FSDD, each speaker held out", (outcomes := right(model, test))
+            if self.baseline:
+                yield "  baseline", Baseline(train).right(test)
+            yield "  in a stream", found_once(model, test, rate=8000)
+            yield f"  {test[0].speaker}", outcomes
 
-def fsdd(baseline: bool) -> Results:
-    for train, test in folds("fsdd/manifest.csv", "speakers"):
-        model = trained(train)
-        outcomes = right(model, test)
-        yield "FSDD, each speaker held out", outcomes
-        if baseline:
-            yield "  baseline", Baseline(train).right(test)
-        yield "  strung together: found once and right", found_once(model, test, 8000)
-        yield f"  {test[0].speaker}", outcomes
+    def gujarati(self) -> Results:
+        for train, test in self.folds("gujarati/manifest.csv", "speakers", 5):
+            model = self.trained(train)
+            yield "Gujarati, unseen speakers", right(model, test)
+            yield "  white noise at 10 dB", right(model, test, 10)
+            if self.baseline:
+                peer = Baseline(train)
+                yield "  baseline", peer.right(test)
+                yield "  baseline, white noise at 10 dB", peer.right(test, 10)
+            yield "  in a stream", found_once(model, test)
+            yield "  in a stream at 8 kHz", found_once(model, test, rate=8000)
+            yield "  in a stream over music", found_once(model, test, over_music=True)
 
+    def untaught(self) -> Results:
+        """Eight speakers teach a random seven digits, and two others say all ten."""
+        random = np.random.default_rng(7)
+        for train, test in self.folds("gujarati/manifest.csv", "speakers", 5):
+            taught = {str(digit) for digit in random.permutation(10)[:7]}
+            model = self.trained([each for each in train if each.labels[0] in taught])
+            yield from decided(model, test, "Gujarati, eight teachers")
 
-def gujarati(baseline: bool) -> Results:
-    for train, test in folds("gujarati/manifest.csv", "speakers", 5):
-        model = trained(train)
-        yield "Gujarati, unseen speakers", right(model, test)
-        yield "  white noise at 10 dB", right(model, test, 10)
-        if baseline:
-            peer = Baseline(train)
-            yield "  baseline", peer.right(test)
-            yield "  baseline, white noise at 10 dB", peer.right(test, 10)
-        yield "  strung together: found once and right", found_once(model, test)
-        yield "  the same at 8 kHz", found_once(model, test, 8000)
-        yield "  synthetic coughs accepted", noises_accepted(model)
+    def few_takes(self) -> Results:
+        """Each speaker who has ten takes teaches a random seven digits with their first three."""
+        recordings, random = read_corpus(CORPORA / "gujarati/manifest.csv"), np.random.default_rng(7)
+        for turn, speaker in enumerate(
+            sorted({each.speaker for each in recordings if each.columns["take"] == "10"})
+        ):
+            taught = {str(digit) for digit in random.permutation(10)[:7]}
+            own = [each for each in recordings if each.speaker == speaker]
+            train = [each for each in own if each.labels[0] in taught and int(each.columns["take"]) <= 3]
+            if not self.scored(train):
+                continue
+            model, test = self.trained(train), [each for each in own if each not in train]
+            yield from decided(model, test, "One teacher, own voice")
+            others = [
+                e for e in recordings if e.speaker != speaker and int(e.columns["take"]) % 5 == turn % 5
+            ]
+            yield from decided(model, self.scored(others), "One teacher, strangers")
+            if self.baseline:
+                known = [each for each in test if each.labels[0] in taught]
+                yield "  baseline, own voice: best guess", Baseline(train).right(known)
 
-
-def untaught(_: bool) -> Results:
-    """Eight speakers teach a random seven digits, and two others say all ten."""
-    random = np.random.default_rng(7)
-    for train, test in folds("gujarati/manifest.csv", "speakers", 5):
-        taught = {str(digit) for digit in random.permutation(10)[:7]}
-        outcomes = sonant.evaluate(
-            trained([each for each in train if each.labels[0] in taught]), test
-        ).outcomes
-        yield (
-            "Gujarati, unseen speakers, 7 digits: accepted and right",
-            [each.right and each.accepted for each in outcomes if each.truth in taught],
+    def commands(self) -> Results:
+        """The ten speakers with most takes teach. The speech detector has heard ESC-10's first two folds."""
+        recordings = read_corpus(CORPORA / "commands/manifest.csv")
+        spoken = [each for each in recordings if each.columns["kind"] == "command"]
+        teachers = dict(Counter(each.speaker for each in spoken).most_common(10))
+        model = self.trained([each for each in spoken if each.speaker in teachers])
+        yield from decided(
+            model, self.scored([e for e in recordings if e.speaker not in teachers]), "Commands"
         )
-        yield "  other digits accepted", [each.accepted for each in outcomes if each.truth not in taught]
-
-
-def few_takes(baseline: bool) -> Results:
-    """Each speaker who has ten takes teaches a random seven digits with their first three."""
-    recordings, random = read_corpus(CORPORA / "gujarati/manifest.csv"), np.random.default_rng(7)
-    for speaker in sorted({each.speaker for each in recordings if each.columns["take"] == "10"}):
-        taught = {str(digit) for digit in random.permutation(10)[:7]}
-        own = [each for each in recordings if each.speaker == speaker]
-        train = [each for each in own if each.labels[0] in taught and int(each.columns["take"]) <= 3]
-        test = [each for each in own if each not in train]
-        model = trained(train)
-        outcomes = sonant.evaluate(model, test).outcomes
-        yield (
-            "Gujarati, one speaker, 3 takes of 7 digits: accepted and right",
-            [each.right and each.accepted for each in outcomes if each.truth in taught],
-        )
-        yield "  other digits accepted", [each.accepted for each in outcomes if each.truth not in taught]
-        yield "  synthetic coughs accepted", noises_accepted(model)
-        if baseline:
-            known = [each for each in test if each.labels[0] in taught]
-            yield "  baseline, which rejects nothing: right", Baseline(train).right(known)
-
-
-STUDIES: dict[str, Callable[[bool], Results]] = {
-    "ten-takes": ten_takes,
-    "few-takes": few_takes,
-    "untaught": untaught,
-    "gujarati": gujarati,
-    "fsdd": fsdd,
-}
+        for path in sorted((CORPORA / "noises").glob("[12]-*.ogg" if self.design else "*.ogg")):
+            words = np.count_nonzero(sonant.run(model, path)["label"])
+            yield "  noises: words in a clip of 5 s", [("design" if path.name[0] in "12" else "", words)]
 
 
 def main() -> None:
-    names = [name for name in sys.argv[1:] if name != "--no-baseline"] or list(STUDIES)
-    if set(names) - set(STUDIES):
-        sys.exit(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument(
+        "studies", nargs="*", default=["ten-takes", "few-takes", "commands", "untaught", "gujarati", "fsdd"]
+    )
+    parser.add_argument("--graph", default="words")
+    parser.add_argument("--no-baseline", action="store_true")
+    parser.add_argument("--design", action="store_true")
+    asked = parser.parse_args()
+    studies = Studies(asked.graph, baseline=not asked.no_baseline, design=asked.design)
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-    for name in names:
-        rows: dict[str, list[float]] = defaultdict(list)
-        for row, outcomes in STUDIES[name]("--no-baseline" not in sys.argv):
+    for name in asked.studies:
+        rows: dict[str, list[tuple[str, float]]] = defaultdict(list)
+        for row, outcomes in getattr(studies, name.replace("-", "_"))():
             rows[row] += outcomes
-            print(f"  {row.strip()}: {np.mean(outcomes):.1%}", file=sys.stderr)
         for row, outcomes in rows.items():
-            print(f"{row:<66}{np.mean(outcomes):8.2%} of {len(outcomes)}", flush=True)
+            parts = (
+                [value for _, value in outcomes],
+                [v for speaker, v in outcomes if not in_design(speaker)],
+            )
+            print(
+                f"{row:<52}",
+                *(f"{np.mean(part):8.2%} of {len(part):<5}" for part in parts if part),
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ MODELS = {
         kind: (graph(CEPSTRA, kind), "fsdd/ten-takes.csv", {})
         for kind in ("dtw", "hmm", "mlp", "svm", "tree")
     },
-    "words": ("words", "fsdd/ten-takes.csv", {}),
+    "words": ("words-light", "fsdd/ten-takes.csv", {}),
     "phone-mlp": ("phones", "arctic-slt", {"training.copies": 0, "phone.hidden": [96]}),
     "phone-gmm": (graph(CEPSTRA, "phone-gmm", '"track"'), "arctic-slt", {}),
 }

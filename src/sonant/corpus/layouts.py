@@ -118,7 +118,7 @@ def _read_folder(folder: Path, outside: Sequence[Path], *, annotated: bool) -> l
     top = folder / min(tops) if apart and not outside and (folder / min(tops)).is_dir() else folder
     strays = pairing.unpaired | pairing.passed_over
     return [
-        *(_paired(plain(file, _place(file, top)), file, pairing) for file in files),
+        *(_paired(plain(file, place_in(file, top)), file, pairing) for file in files),
         *(plain(path).failed(reason) for path, reason in strays.items()),
     ]
 
@@ -147,7 +147,7 @@ def _by_label(folder: Path, files: Sequence[Path], transcripts: dict[Path, str])
     return recordings
 
 
-def _place(audio: Path, folder: Path) -> dict[str, str]:
+def place_in(audio: Path, folder: Path) -> dict[str, str]:
     """What an annotated file's folders say of it. TIMIT has `TRAIN/DR1/FCJF0/SA1.WAV`."""
     inside = audio.relative_to(folder).parts[:-1]
     columns = {"speaker": tidy("/".join(inside))} if inside else {}

@@ -46,32 +46,37 @@ def open_textgrids(pattern: Path, tier: str, seconds: Mapping[str, float], token
                 "SELECT start, stop, label FROM rows WHERE file = ? ORDER BY start", (name,)
             )
             with whole_file(textgrid_path(pattern, name), token) as partial:
-                write_textgrid(partial, tier, rows, round(max(length, _TOUCHING_S), 6))
+                write_textgrid(partial, {tier: rows}, length)
 
 
 def write_textgrid(
-    path: Path, name: str, intervals: Iterable[tuple[float, float, str]], seconds: float
+    path: Path, named: Mapping[str, Iterable[tuple[float, float, str]]], seconds: float
 ) -> None:
     """Praat's long form. A tier's intervals cannot overlap, so any that do go on a further tier."""
+    seconds = round(max(seconds, _TOUCHING_S), 6)
     with ExitStack() as stack:
+        tiers: list[_Tier] = []
 
-        def new_tier() -> _Tier:
-            return _Tier(stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", dir=path.parent)))
+        def new_tier(title: str) -> _Tier:
+            text = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", dir=path.parent))
+            tiers.append(_Tier(title, text))
+            return tiers[-1]
 
-        tiers = [new_tier()]
-        for start, end, label in intervals:
-            if start < min(end, seconds):
-                tier = next((each for each in tiers if each.reached <= start + _TOUCHING_S), None)
-                if tier is None:
-                    tiers.append(tier := new_tier())
-                tier.extend(start, "")
-                tier.extend(min(end, seconds), label)
+        for name, intervals in named.items():
+            own = [new_tier(name)]
+            for start, end, label in intervals:
+                if start < min(end, seconds):
+                    tier = next((each for each in own if each.reached <= start + _TOUCHING_S), None)
+                    if tier is None:
+                        own.append(tier := new_tier(f"{name}_{len(own) + 1}"))
+                    tier.extend(start, "")
+                    tier.extend(min(end, seconds), label)
         file = stack.enter_context(path.open("w", encoding="utf-8"))
         file.write('File type = "ooTextFile"\nObject class = "TextGrid"\n\n')
         file.write(f"xmin = 0\nxmax = {seconds:f}\ntiers? <exists>\nsize = {len(tiers)}\nitem []:\n")
         for number, tier in enumerate(tiers, 1):
             tier.extend(seconds, "")
-            title = _quoted(name + f"_{number}" * (number > 1))
+            title = _quoted(tier.title)
             fields = ['class = "IntervalTier"', f"name = {title}", "xmin = 0", f"xmax = {seconds:f}"]
             file.write(_entry(1, f"item [{number}]", [*fields, f"intervals: size = {tier.count}"]))
             tier.text.seek(0)
@@ -79,8 +84,8 @@ def write_textgrid(
 
 
 class _Tier:
-    def __init__(self, text: IO[str]) -> None:
-        self.text, self.count, self.reached = text, 0, 0.0
+    def __init__(self, title: str, text: IO[str]) -> None:
+        self.title, self.text, self.count, self.reached = title, text, 0, 0.0
 
     def extend(self, end: float, label: str) -> None:
         if end > self.reached:

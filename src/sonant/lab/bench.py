@@ -153,7 +153,9 @@ def _gather(
 ) -> Evaluation:
     decided = [events for answered in answers for events in answered.events]
     outcomes = [
-        Outcome(recording.clip.name, truth, event.best, bool(event.label), recording.columns)
+        Outcome(
+            recording.clip.name, truth, event.best, bool(event.label), recording.columns, event.confidence
+        )
         for recording, events in zip(scored, decided, strict=True)
         for truth, event in zip(recording.labels, events, strict=True)
     ]

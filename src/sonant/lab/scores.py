@@ -22,6 +22,7 @@ class Outcome:
     best: str
     accepted: bool
     columns: Mapping[str, str]
+    confidence: float | None = None
 
     @property
     def right(self) -> bool:

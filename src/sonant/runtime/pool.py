@@ -93,16 +93,17 @@ class Workers:
         *arguments: Any,
     ) -> Iterator[tuple[list[_Job], _Result]]:
         """Cut a corpus into shares, and give each with the result of `function(plan, share, *arguments)`."""
-        shares, packed = list(_shares(items, clip_of)), pack(graph)
-        jobs = ((function, packed, graph.origin, share, arguments) for share in shares)
+        parts, packed = list(shares(items, clip_of)), pack(graph)
+        jobs = ((function, packed, graph.origin, share, arguments) for share in parts)
         for place, result in enumerate(self.map(_do_share, jobs)):
-            yield shares[place], result
+            yield parts[place], result
 
     def _width(self) -> int:
         return max(2, sum(self._executor.nthreads().values())) if self.cluster else self.jobs
 
 
-def _shares(items: Sequence[_Job], clip_of: Callable[[_Job], Clip]) -> Iterator[list[_Job]]:
+def shares(items: Sequence[_Job], clip_of: Callable[[_Job], Clip]) -> Iterator[list[_Job]]:
+    """The items in order, in lists that are each worth a job."""
     most = min(_SHARE_CLIPS, max(1, len(items) // _LEAST_SHARES))
     share, size = [], 0.0
     for item in items:

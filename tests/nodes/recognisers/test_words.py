@@ -1,4 +1,4 @@
-"""The `words` graph: learning from three takes, rejecting, and deciding promptly."""
+"""The `words` graph: one teacher and strangers, rejection, music, and deciding promptly."""
 
 import numpy as np
 import pytest
@@ -8,100 +8,99 @@ import soxr
 import sonant
 from sonant.corpus import read_corpus
 from sonant.graphs import check
+from sonant.nodes.dsp.music import music, not_speech
 from sonant.nodes.recognisers.segments import Example
-from sonant.nodes.recognisers.words.light.node import held_out, threshold_from
-from sonant.protocol import Item, SonantError
+from sonant.nodes.recognisers.words.node import _spread_evenly
+from sonant.protocol import SonantError
 from support.corpus import with_parameter
 from support.sounds import utterance
-from support.streams import frames_of
 
 TAUGHT = list("0123467")
+TEACHER = "R2S4"
 
 
 @pytest.fixture(scope="module")
-def takes(corpora):
-    return [each for each in read_corpus(corpora / "gujarati") if each.speaker == "R3S1"]
+def recordings(corpora):
+    return read_corpus(corpora / "gujarati")
 
 
 @pytest.fixture(scope="module")
-def model(takes):
-    few = [each for each in takes if each.labels[0] in TAUGHT and int(each.columns["take"]) <= 3]
-    return sonant.train("words", few).model
+def model(recordings):
+    own = [each for each in recordings if each.speaker == TEACHER and each.labels[0] in TAUGHT]
+    return sonant.train("words", [each for each in own if int(each.columns["take"]) <= 3]).model
 
 
 @pytest.fixture(scope="module")
-def unheard(takes):
-    """A fourth take of each taught word, at 16 kHz."""
-    fourth = {each.labels[0]: each.clip.path for each in takes if each.columns["take"] == "4"}
-    sounds = (soundfile.read(fourth[label], always_2d=True) for label in TAUGHT)
-    return [soxr.resample(sound.mean(axis=1), rate, 16000) for sound, rate in sounds]
+def unheard(recordings):
+    """The teacher's fourth take of each taught word, at 16 kHz."""
+    own = [each for each in recordings if each.speaker == TEACHER and each.columns["take"] == "4"]
+    sounds = {each.labels[0]: soundfile.read(each.clip.path, always_2d=True) for each in own}
+    return [soxr.resample(sounds[label][0].mean(axis=1), sounds[label][1], 16000) for label in TAUGHT]
 
 
-def test_three_takes_teach_words_and_the_rest_are_rejected(corpora):
-    """The documented study. Speakers differ too widely for one of them to stand for all."""
-    recordings, random = read_corpus(corpora / "gujarati"), np.random.default_rng(7)
-    recognised, let_in = [], []
-    for speaker in sorted({each.speaker for each in recordings if each.columns["take"] == "10"}):
-        taught = {str(digit) for digit in random.permutation(10)[:7]}
-        own = [each for each in recordings if each.speaker == speaker]
-        few = [each for each in own if each.labels[0] in taught and int(each.columns["take"]) <= 3]
-        model = sonant.train("words", few).model
-        outcomes = sonant.evaluate(model, [each for each in own if each not in few]).outcomes
-        recognised += [each.right and each.accepted for each in outcomes if each.truth in taught]
-        let_in += [each.accepted for each in outcomes if each.truth not in taught]
-    assert np.mean(recognised) >= 0.9
-    assert np.mean(let_in) <= 0.15
+def test_three_takes_serve_the_teacher_and_strangers_and_confidence_is_a_probability(model, recordings):
+    def share(outcomes, taught):
+        some = [each for each in outcomes if (each.truth in TAUGHT) == taught]
+        return np.mean([each.accepted and (each.right or not taught) for each in some])
+
+    own = [each for each in recordings if each.speaker == TEACHER and int(each.columns["take"]) > 3]
+    others = [each for each in recordings if each.speaker != TEACHER and each.columns["take"] in "12"]
+    own, others = (sonant.evaluate(model, some).outcomes for some in (own, others))
+    assert share(own, True) >= 0.93 and share(own, False) <= 0.1
+    assert share(others, True) >= 0.8 and share(others, False) <= 0.1
+    assert all(each.confidence < 0.5 for each in others if not each.accepted)
+    right, confidence = np.array([(each.right, each.confidence) for each in others]).T
+    assert abs(right.mean() - confidence.mean()) < 0.1 and np.mean((right - confidence) ** 2) < 0.07
 
 
 @pytest.mark.parametrize(("rate", "gain", "offset"), [(16000, 1, 0), (48000, 0.01, 0.001), (8000, 1, 0)])
 def test_a_stream_gives_the_same_words_at_any_rate_and_level(model, unheard, rate, gain, offset):
     stream = soxr.resample(utterance(*unheard), 16000, rate) * gain + offset
-    assert list(sonant.run(model, stream, rate=rate)["best"]) == TAUGHT
+    heard = sonant.run(model, stream, rate=rate)
+    assert list(heard["best"]) == TAUGHT and np.count_nonzero(heard["label"]) >= 5
+
+
+def test_words_are_found_over_music(model, unheard):
+    stream, found = utterance(*unheard), 0
+    for seed in range(6):
+        under = (
+            music(len(stream), np.random.default_rng(seed)) * np.median([each.std() for each in unheard]) / 10
+        )
+        labels = list(filter(None, sonant.run(model, stream + under, rate=16000)["label"]))
+        assert labels == [label for label in TAUGHT if label in labels]
+        found += len(labels)
+    assert found >= 0.85 * 6 * len(TAUGHT)
 
 
 @pytest.mark.filterwarnings("error")
-def test_noises_are_heard_but_rejected(model):
-    time = np.arange(6000) / 16000
-    cough = np.convolve(np.random.default_rng(0).normal(size=6000), np.hanning(8), "same") * np.exp(-9 * time)
-    beep = np.sin(2 * np.pi * 1000 * time)
-    stream = utterance(0.1 * cough, 0.2 * beep, np.sign(beep))
-    assert list(sonant.run(model, stream, rate=16000)["label"]) == [""] * 3
-    assert all(sonant.run(model, stream, rate=16000, settings={"word.leniency": 100})["label"])
+def test_other_sounds_are_heard_but_rejected_unless_leniency_says_otherwise(model):
+    stream = utterance(*(0.1 * not_speech(8000, np.random.default_rng(seed)) for seed in range(12)))
+    strict, lenient = (sonant.run(model, stream, rate=16000, settings={"word.leniency": n}) for n in (0, 100))
+    assert len(strict["label"]) >= 10 and not any(strict["label"]) and all(lenient["label"])
 
 
 def test_a_word_is_decided_within_400_ms_of_its_end(model, unheard):
-    sound = unheard[3]
+    sound, stream = utterance(unheard[1]), sonant.Stream(model, 16000)
     last_loud = np.flatnonzero(np.abs(sound) > np.abs(sound).max() / 30)[-1]
-    bands, speech, word = (check(model).steps[name].node for name in ("bands", "speech", "word"))
-    for node in (bands, speech, word):
-        node.start(Item(live=True))
-    frames = frames_of(utterance(sound), 16000)[1]
-    blocks = (word.process(bands.process(frame[None]), speech.process(frame[None])) for frame in frames)
-    row, block = next((row, block) for row, block in enumerate(blocks) if block.events)
-    assert block.events[0].label == "3"
-    assert (row * 160 + 200 - last_loud) / 16000 - 0.45 < 0.4
+    blocks = ((at, stream.push(sound[at - 160 : at])) for at in range(160, len(sound), 160))
+    at, rows = next((at, rows) for at, rows in blocks if len(rows["label"]))
+    assert list(rows["label"]) == ["1"] and (at - last_loud) / 16000 < 0.4
 
 
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [("length", 3), ("length", 10**9), ("threshold", float("nan")), ("projection", np.zeros((44, 2)))],
-)
-def test_a_damaged_model_is_refused(model, name, value):
-    with pytest.raises(SonantError, match="damaged"):
-        check(with_parameter(model, "word", name, value))
+def test_every_damaged_array_is_refused(model):
+    for name, value in model.state["word"].parameters.items():
+        if name != "labels":
+            with pytest.raises(SonantError, match="damaged"):
+                check(with_parameter(model, "word", name, np.nan if np.isscalar(value) else value[:1]))
 
 
-def test_the_threshold_is_tried_on_whole_speakers_and_every_word_keeps_a_take():
-    said = [(label, speaker) for label in "ab" for speaker in "xyz" for _ in range(2)] + [("c", "y")]
-    examples = [Example(None, label, speaker, origin) for origin, (label, speaker) in enumerate(said)]
-    assert held_out(examples) == {2, 3, 8, 9}
-    copies = [Example(None, "a", "x", origin, copy) for origin in range(3) for copy in range(2)]
-    assert held_out(copies) == {0, 1}
-
-
-def test_the_threshold_follows_held_out_takes_as_they_grow_in_number():
-    assert threshold_from([]) > threshold_from([-3] * 5) > threshold_from([-3] * 500) > -3
-
-
-def test_one_poorly_recorded_speaker_does_not_switch_rejection_off():
-    assert threshold_from([-1] * 200 + [-9] * 100) >= -3
+def test_a_large_corpus_keeps_takes_of_every_speaker_and_originals_first():
+    said = [Example(None, "a", speaker, copy=copy) for speaker in "xxxxxy" for copy in (0, 1)]
+    kept = _spread_evenly([*said, Example(None, "b", "x", copy=1), Example(None, "b", "x")], 3)
+    assert [(each.label, each.speaker, each.copy) for each in kept] == [
+        ("a", "x", 0),
+        ("a", "y", 0),
+        ("b", "x", 0),
+        ("a", "x", 0),
+        ("b", "x", 1),
+    ]

@@ -1,4 +1,4 @@
-"""What the `words` recogniser sees of a finished segment: trajectories of cleaned, normalised cepstra."""
+"""What `words-light` sees of a finished segment: trajectories of cleaned, normalised cepstra."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The recogniser of the `words` graph."""
+"""The recogniser of the `words-light` graph."""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The states of the `words` recogniser: how they are chained, found in takes and modelled by Gaussians."""
+"""The states of `words-light`: how they are chained, found in takes and modelled by Gaussians."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

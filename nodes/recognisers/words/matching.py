@@ -1,0 +1,113 @@
+"""How alike two takes are, whoever said them: weighted time warping of projected encoder rows."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sonant.nodes.dsp.kernel import kernel
+from sonant.nodes.ml.encoder import encode_mels, log_mels
+from sonant.nodes.ml.mlp import Mlp
+from sonant.nodes.ml.stored import Stored, stored
+from sonant.nodes.ml.vectors import sigmoid
+from sonant.protocol import Array
+
+WEIGHTS = Path(__file__).parent / "weights" / "projection.npz"
+"""Trained by scripts/training/word_metric.py."""
+LAYERS = (3, 4, 5)
+WIDTH = 128
+LEAST_WEIGHT = 0.03
+COLOURS = 40
+
+_LEVELS = 127
+_BATCH = 48
+"""Rows of a take compared at once, which bounds memory however long it is."""
+
+
+class Embedded(NamedTuple):
+    """A take, as the recogniser knows it."""
+
+    rows: Array
+    """(rows, 128): a unit vector for every 20 ms."""
+    weights: Array
+    """For each row. It is low in a pause."""
+    speech: float
+    """The log odds that the take is speech."""
+    colour: Array
+    """The spectra of its loudest and quietest parts, which tell of the voice, the microphone and the room."""
+
+
+def embed(samples: Array) -> Embedded:
+    """From up to 30 s of sound at 16 kHz."""
+    mels = log_mels(samples)
+    outputs = Mlp.bundled(WEIGHTS)(encode_mels(mels, LAYERS))
+    rows = outputs[:, :WIDTH] / np.linalg.norm(outputs[:, :WIDTH], axis=1, keepdims=True)
+    bands = mels.reshape(len(mels), COLOURS // 2, -1).mean(axis=2)
+    bands, sixth = bands[np.argsort(bands.mean(axis=1), kind="stable")], max(1, len(bands) // 6)
+    spectra = np.array([bands[-2 * sixth :].mean(axis=0), bands[:sixth].mean(axis=0)])
+    colour = (spectra - spectra.mean(axis=1, keepdims=True)).ravel()
+    return Embedded(rows, LEAST_WEIGHT + sigmoid(outputs[:, WIDTH]), float(outputs[:, -1].mean()), colour)
+
+
+@dataclass(frozen=True)
+class TaughtTakes(Stored):
+    """Embedded takes, end to end."""
+
+    key = "takes"
+    rows: Array = stored("rows", WIDTH, least=-_LEVELS, below=_LEVELS + 1)
+    weights: Array = stored("rows", within=(LEAST_WEIGHT / 2, 2))
+    lengths: Array = stored("takes", least=1, below=2**31)
+
+    @classmethod
+    def of(cls, takes: Sequence[Embedded]) -> Self:
+        return cls(
+            np.concatenate([np.rint(_LEVELS * take.rows).astype(np.int8) for take in takes]),
+            np.concatenate([take.weights for take in takes]),
+            np.array([len(take.rows) for take in takes]),
+        )
+
+    def similarities(self, take: Embedded) -> Array:
+        """For each taught take, the weighted mean cosine between rows along the best warp.
+
+        Each step counts by the weights of the rows that it enters, so every warp has the same total weight,
+        and the length of the silence around a word hardly matters.
+        """
+        ends = np.cumsum(self.lengths)
+        totals = np.full(len(self.rows), np.inf, np.float32)
+        for first in range(0, len(take.rows), _BATCH):
+            some = slice(first, first + _BATCH)
+            _advance(
+                take.rows[some] @ self._columns, take.weights[some], self.weights, ends, totals, not first
+            )
+        whole = take.weights.sum() + np.add.reduceat(self.weights, ends - self.lengths)
+        return np.asarray(1 - totals[ends - 1] / whole)
+
+    @functools.cached_property
+    def _columns(self) -> Array:
+        return np.multiply(self.rows.T, 1 / _LEVELS, dtype=np.float32, order="C")
+
+    def fault(self) -> str:
+        return "" if self.lengths.sum() == len(self.rows) else "has lengths that do not add up to its rows"
+
+
+@kernel
+def _advance(
+    cosines: Array, weights: Array, others: Array, ends: Array, totals: Array, starting: bool
+) -> None:
+    """Carry `totals`, the cheapest warp that ends on each taught row, down these rows of the take."""
+    never = np.float32(np.inf)
+    for row in range(len(cosines)):
+        first = 0
+        for end in ends:
+            left = never
+            diagonal = np.float32(0) if starting and row == 0 else never
+            for column in range(first, end):
+                cost, above = np.float32(1) - cosines[row, column], totals[column]
+                down, across = cost * weights[row], cost * others[column]
+                left = min(left + across, min(above, diagonal + across) + down)
+                totals[column] = left
+                diagonal = above
+            first = end
