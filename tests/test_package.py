@@ -84,7 +84,7 @@ RANKS = [
     "runtime corpus",
     "monitor",
     "web lab",
-    "api estimators review",
+    "api estimators review clinic",
     "cli",
     "__init__ __main__",
 ]

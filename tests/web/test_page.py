@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from sonant.graphs import check, load
 from sonant.protocol import SonantError
 from sonant.web.server import serve
-from support.browser import chromium, page_address
+from support.browser import INKED, checked_page, chromium, page_address
 from support.commands import started, wait_for
 from support.microphone import virtual_microphone
 from support.parrot import MARKUP, parrot
@@ -55,13 +55,8 @@ KEEP_BUSY = "() => void setTimeout(() => { for (const end = Date.now() + 1000; D
 
 @pytest.fixture(scope="module")
 def page():
-    with chromium() as browser:
-        opened, errors = browser.new_page(), []
-        opened.set_default_timeout(120_000)
-        opened.on("pageerror", lambda error: errors.append(error))
-        opened.on("console", lambda message: "Policy" in message.text and errors.append(message.text))
+    with chromium() as browser, checked_page(browser) as opened:
         yield opened
-    assert not errors
 
 
 @pytest.fixture(scope="module")
@@ -126,6 +121,50 @@ def test_the_page_follows_one_run_after_another_and_shows_labels_as_text(page, t
     assert page.locator("#verdict-note").text_content() == "<i>note</i>"
     assert page.locator("#description").text_content() == "<b>Polly</b>"
     assert page.locator("main img, main i, #description b").count() == 0
+    page.set_viewport_size({"width": 1500, "height": 700})
+    page.evaluate("label.textContent = 'a rather long label'")
+    page.set_viewport_size({"width": 900, "height": 700})
+    wait_for(lambda: page.evaluate("label.scrollWidth <= label.clientWidth + 1"))
+
+
+def test_a_file_can_be_seen_and_heard_whole_after_its_run_has_gone(page, tmp_path):
+    soundfile.write(
+        sound := tmp_path / "long.wav", np.concatenate([buzz(150, 1), pause(6), buzz(200, 1)]), RATE
+    )
+    page.set_viewport_size({"width": 1280, "height": 800})
+    with started("run", "formants", sound, "--web", 0, "--inline", "-o", "-") as run:
+        address = page_address(run)
+        # This page comes after the first sound is over.
+        for _ in range(200):
+            run.stdout.readline()
+        page.goto(address)
+        page.get_by_label("u as in too").focus()
+        run.stdout.read()
+        assert run.wait(60) == 0
+    expect(page.locator("#status")).to_contain_text("Finished")
+    expect(page.locator("#file-name")).to_have_text("long.wav")
+    wait_for(lambda: page.evaluate(INKED) == pytest.approx([0, 1], abs=0.03))
+
+    with started(
+        "run", "formants", sound, "--web", urlsplit(address).port, "--inline", "--duration", 2
+    ) as run:
+        expect(page.locator("#status")).to_have_text("Live")
+        assert run.wait(60) == 0
+    expect(page.get_by_label("u as in too")).to_be_focused()
+    expect(page.locator("#status")).to_contain_text("Finished")
+    wait_for(lambda: page.evaluate(INKED) == pytest.approx([0, 0.5], abs=0.04))
+    page.locator("#spectrogram").press("+")
+    page.keyboard.press("Home")
+    expect(page.locator("#scroll")).to_have_attribute("aria-valuetext", "0.00 to 1.25 seconds")
+    page.keyboard.press("Space")
+    expect(page.locator("#play")).to_have_text("Stop")
+    expect(page.locator("#play")).to_have_text("Play")
+    expect(page.locator("#problem")).to_be_empty()
+    page.locator("#spectrogram").click(position={"x": 300, "y": 40})
+    expect(page.locator("#f0")).to_have_text("150")
+    page.click("#fill")
+    assert page.locator("#spectrogram").bounding_box()["height"] > 650
+    page.keyboard.press("Escape")
 
 
 def test_a_run_that_fails_is_not_shown_as_finished(page):
@@ -168,9 +207,54 @@ def test_a_held_vowel_is_named_and_timed_before_it_ends(live, studio):
     expect(live.locator("#targets [aria-pressed=true]")).to_have_attribute("value", "i")
     studio.say(buzz(135, 1.5, formants=(340, 2340, 3000, 3650)), pause(0.4))
     expect(live.locator("#best")).to_have_text(re.compile(r"1\.[2-5] s"))
-    expect(live.locator("#voice option:checked")).to_have_text("By pitch: man")
+    expect(live.locator("#voice option:checked")).to_have_text("Automatic: man")
+    expect(live.locator("#tally")).to_have_text("1 of 1")
     assert "i" in live.evaluate("guesses")
     expect(live.locator("#label")).to_be_empty()
+
+
+def test_a_wrong_vowel_is_named_and_corrected_and_a_new_voice_starts_a_new_score(live, studio, word):
+    live.get_by_label("i as in see").click()
+    studio.say(word("g02", "u"), pause(0.4))
+    expect(live.locator("#hint")).to_have_text("Tongue further forward")
+    assert live.locator("#label").inner_text() == "u"
+    studio.say(word("b03", "i"), pause(0.4))
+    expect(live.locator("#tally")).to_have_text("1 of 2")
+    assert (live.locator("#hint").inner_text(), live.locator("#label").inner_text()) == ("✓ That’s it", "i")
+    live.select_option("#voice", label="A typical man")
+    expect(live.locator("#best")).to_have_text("0.0 s")
+
+
+def test_a_pitch_is_held_on_a_gauge(live, studio):
+    live.get_by_role("button", name="Pitch").click()
+    live.fill("#aim", "150")
+    live.keyboard.press("Enter")
+    expect(live.locator("#chart-title")).to_have_text("Pitch, Hz")
+    studio.say(buzz(200, 0.6), pause(0.4))
+    expect(live.locator("#hint")).to_have_text("Go lower")
+    studio.say(buzz(150, 1), pause(0.4))
+    expect(live.locator("#tally")).to_have_text("1 of 2")
+    expect(live.locator("#best")).to_have_text(re.compile(r"(0\.9|1\.0) s"))
+
+
+def test_a_teacher_makes_targets_of_her_own(live, studio, word):
+    live.get_by_role("button", name="New set").click()
+    for label, vowel in [("<и>", "i"), ("а", "ɑ")]:
+        live.fill("#vowel-name", label)
+        live.keyboard.press("Enter")
+        studio.say(*[word("w03", vowel), pause(0.5)] * 3)
+        expect(live.locator("#taught li").last).to_contain_text(f"{label} ●●●")
+    live.keyboard.press("Escape")
+    live.get_by_role("button", name="New set").click()
+    live.fill("#set-name", "Русский")
+    live.keyboard.press("Enter")
+    expect(live.locator("#targets button")).to_have_text(["<и>", "а"])
+    live.get_by_label("<и>", exact=True).click()
+    studio.say(word("m03", "i"), pause(0.5), word("m03", "ɑ"), pause(0.5))
+    expect(live.locator("#tally")).to_have_text("1 of 2")
+    live.once("dialog", lambda question: question.accept())
+    live.get_by_role("button", name="Delete set").click()
+    expect(live.locator("#targets button")).to_have_count(12)
 
 
 def test_clipping_is_pointed_out(live, studio):
@@ -179,25 +263,22 @@ def test_clipping_is_pointed_out(live, studio):
 
 
 def test_calibration_moves_the_targets_and_is_kept(live, studio, word, corpora):
-    def best_hold():
-        for _ in range(2):
-            live.get_by_label("i as in see").click()
-        studio.say(word("m03", "i"), pause(0.4))
-        expect(live.locator("#label:not(.running)")).to_have_text("i")
-        return float(live.locator("#best").inner_text().split()[0])
-
-    live.select_option("#voice", label="A typical child")
     live.get_by_label("i as in see").click()
-    assert best_hold() == 0
-
     live.get_by_role("button", name="Calibrate").press("Enter")
     live.keyboard.press("Enter")
     expect(live.locator("#prompt")).to_have_text("i")
     studio.say(*(np.resize(word("m03", vowel), 5 * RATE) for vowel in WORDS))
     expect(live.locator("#profile-name")).to_be_focused()
-    live.keyboard.type("<b>Sam</b>\n")
+    expect(live.locator("#preview")).to_be_visible()
+    live.keyboard.press("Escape")
+    expect(live.locator("#tally")).to_have_text("0 of 0")
+    expect(live.locator("#best")).to_have_text("0.0 s")
+    live.get_by_role("button", name="Calibrate").press("Enter")
+    corners = {"i": [400, 3000], "ɑ": [1000, 1600], "u": [450, 1100]}
+    live.request.post(f"{studio.address}voices", data={"name": "<b>Sam</b>", "corners": corners})
+    live.keyboard.type("<b>sam</b>\n")
+    live.get_by_role("button", name="Replace <b>Sam</b>’s profile").click()
     expect(live.locator("#voice option:checked")).to_have_text("<b>Sam</b>")
-    assert best_hold() > 0
 
     (profile,) = live.request.get(f"{studio.address}voices").json()["profiles"]
     table = (corpora / "hillenbrand/vowdata.dat").read_text()
@@ -209,8 +290,8 @@ def test_calibration_moves_the_targets_and_is_kept(live, studio, word, corpora):
     expect(live.locator("#voice option:checked")).to_have_text("<b>Sam</b>")
     assert len(list(studio.folder.glob("sonant/profiles/*"))) == 1
     live.once("dialog", lambda question: question.accept())
-    live.get_by_role("button", name="Delete").click()
-    expect(live.locator("#voice option:checked")).to_contain_text("By pitch")
+    live.get_by_role("button", name="Delete", exact=True).click()
+    expect(live.locator("#voice option:checked")).to_contain_text("Automatic")
     assert not list(studio.folder.glob("sonant/profiles/*"))
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from sonant.protocol import SonantError
-from sonant.web.profiles import NameTaken, Profiles
-from sonant.web.targets import CORNERS, fit, typical
+from sonant.web.profiles import Profiles
+from sonant.web.shelf import NameTaken
+from sonant.web.targets import CORNERS, check_corners, fit, typical
 
 CHILD = {vowel: typical("child")[vowel] for vowel in CORNERS}
 
@@ -42,6 +43,34 @@ def test_three_corners_place_real_childrens_other_vowels(corpora):
 def test_the_wrong_vowels_are_refused(order):
     with pytest.raises(SonantError, match="did not sound like"):
         fit({vowel: CHILD[said] for vowel, said in zip(CORNERS, order, strict=True)})
+
+
+@pytest.mark.parametrize("voice", ["man", "woman", "child"])
+@pytest.mark.parametrize("said", ["iæɪ", "iæu", "iɑɪ", "iɛu", "iɑʌ", "ɛɑu"])
+def test_vowels_that_are_not_corners_make_no_profile(tmp_path, voice, said):
+    with pytest.raises(SonantError, match="did not sound like"):
+        Profiles(tmp_path).save(
+            "Sam", {vowel: typical(voice)[each] for vowel, each in zip(CORNERS, said, strict=True)}
+        )
+
+
+def test_real_corners_are_accepted(corpora):
+    table, speakers = (corpora / "hillenbrand/vowdata.dat").read_text(), defaultdict(dict)
+    for speaker, code, f1, f2 in re.findall(r"^(\w\d\d)(iy|ah|uw) +\d+ +\d+ +(\d+) +([1-9]\d+)", table, re.M):
+        speakers[speaker][CORNERS[("iy", "ah", "uw").index(code)]] = int(f1), int(f2)
+    whole, refused = [corners for corners in speakers.values() if len(corners) == 3], 0
+    for corners in whole:
+        try:
+            check_corners(corners)
+        except SonantError:
+            refused += 1
+    assert len(whole) > 100 and refused <= 0.03 * len(whole)
+
+
+def test_a_profile_that_the_first_release_accepted_still_opens(tmp_path):
+    stored = '{"format":1,"name":"Child","corners":{"i":[450,3120],"ɑ":[710,2500],"u":[520,2560]}}'
+    (tmp_path / "child-ddc9e6691942.json").write_text(stored, encoding="utf-8")
+    assert [profile.name for profile in Profiles(tmp_path).read()[0]] == ["Child"]
 
 
 def test_any_name_stays_in_the_folder_and_apart_from_the_others(tmp_path):

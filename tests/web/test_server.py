@@ -1,8 +1,13 @@
 import asyncio
 import http.client
 import json
+import os
+import pty
+import signal
 import socket
 import struct
+import subprocess
+import sys
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -15,11 +20,13 @@ from aiohttp.test_utils import TestServer
 
 from sonant.graphs import check, load
 from sonant.io.secret import data_folder
+from sonant.monitor.archive import Archive
 from sonant.web.audience import BACKLOG, Audience
 from sonant.web.guard import secret_path
 from sonant.web.server import serve
+from sonant.web.show import Show
 from support.browser import page_address
-from support.commands import sonant, started
+from support.commands import read_csv, read_until, sonant, started
 from support.sounds import buzz
 
 UPGRADE = {
@@ -33,7 +40,7 @@ CORNERS = {"i": [400, 3000], "ɑ": [1000, 1600], "u": [450, 1100]}
 
 @pytest.fixture
 def port(tmp_path, monkeypatch):
-    monkeypatch.setattr("sonant.web.server.default_folder", lambda: tmp_path / "profiles")
+    monkeypatch.setattr("sonant.web.site.data_folder", lambda: tmp_path)
     with serve(check(load("mfcc")), 0, microphone=False) as page:
         yield urlsplit(page.url).port
 
@@ -119,14 +126,16 @@ def test_another_account_without_the_secret_is_refused(port, tmp_path, monkeypat
                 assert own.strip("/").encode() not in response.read()
 
 
-def test_a_profile_is_replaced_only_when_asked(port):
+def test_a_profile_is_replaced_only_when_asked_by_its_own_name(port):
     other = CORNERS | {"i": [350, 2500]}
     assert ask(port, "POST", "/voices", {"name": "Sam", "corners": CORNERS}).status == 200
-    assert ask(port, "POST", "/voices", {"name": "sam", "corners": other}).status == 409
+    for asked in ({"name": "Sam"}, {"name": "sam"}, {"name": "sam", "replace": True}):
+        refusal = ask(port, "POST", "/voices", asked | {"corners": other})
+        assert refusal.status == 409 and "“Sam”" in json.loads(refusal.content)["error"]
     assert json.loads(ask(port, "GET", "/voices").content)["profiles"][0]["targets"]["i"] == [400, 3000]
-    assert ask(port, "POST", "/voices", {"name": "sam", "corners": other, "replace": True}).status == 200
+    assert ask(port, "POST", "/voices", {"name": "Sam", "corners": other, "replace": True}).status == 200
     (profile,) = json.loads(ask(port, "GET", "/voices").content)["profiles"]
-    assert (profile["name"], profile["targets"]["i"]) == ("sam", [350, 2500])
+    assert (profile["name"], profile["targets"]["i"]) == ("Sam", [350, 2500])
 
 
 @pytest.mark.parametrize(
@@ -149,16 +158,16 @@ def test_a_busy_port_is_named_before_anything_is_written(port, tmp_path):
 
 def test_a_stalled_page_has_a_bounded_queue_and_holds_up_no_other():
     async def scenario():
-        audience, app = Audience(b"hello"), web.Application()
+        audience, app = Audience(Show(check(load("mfcc")), Archive(16000, 10))), web.Application()
         app.add_routes([web.get("/stream", audience.admit), web.get("/{secret}/stream", audience.admit)])
         async with TestServer(app) as server, aiohttp.ClientSession() as session:
             with await asyncio.to_thread(stalled_page, server.port):
                 async with session.ws_connect(server.make_url("/stream")) as prompt:
-                    assert await prompt.receive_str() == "hello"
+                    assert "scene" in await prompt.receive_json()
                     for number in range(500):
-                        audience.tell(b"%10000d" % number)
-                        assert int(await prompt.receive_str()) == number
-                    assert sorted(queue.qsize() for queue in audience._queues.values()) == [0, BACKLOG]
+                        audience.tell({"number": f"{number:10000}"})
+                        assert int((await prompt.receive_json())["number"]) == number
+                    assert sorted(len(seat.queue) for seat in audience._seats.values()) == [0, BACKLOG]
 
     asyncio.run(scenario())
 
@@ -176,3 +185,29 @@ def test_a_stalled_or_closed_page_costs_the_log_no_row(tmp_path):
         assert "Traceback" not in run.stderr.read()
     assert len(rows) == 700
     assert "".join(rows) == sonant("run", "mfcc", sound, "--inline", "-o", "-").stdout
+
+
+@pytest.mark.parametrize("typed", [True, False], ids=["typed", "in a script"])
+def test_at_a_terminal_a_files_page_stays_for_a_person_and_a_script_still_ends(tmp_path, typed):
+    soundfile.write(sound := tmp_path / "a.wav", buzz(seconds=0.3), 16000)
+    program = "import sonant.cli, sonant.cli.displays as d; d.UNWATCHED_S = 1; sonant.cli.main()"
+    command = [sys.executable, "-c", program, "run", "mfcc", sound, "--inline", "--web", "0", "-o", "a.csv"]
+    ours, theirs = pty.openpty()
+    terminal = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with (
+        subprocess.Popen(command, cwd=tmp_path, start_new_session=typed, **terminal) as run,
+        os.fdopen(ours) as screen,
+    ):
+        try:
+            os.close(theirs)
+            port = urlsplit(read_until(screen, "The live page is at").split()[-1]).port
+            read_until(screen, "Finished. The page stays")
+            assert len(read_csv(tmp_path / "a.csv")) == 30
+            if typed:
+                with pytest.raises(subprocess.TimeoutExpired):
+                    run.wait(2)
+                assert ask(port, "GET", "/").status == 200
+                run.send_signal(signal.SIGINT)
+            assert run.wait(60) == 0
+        finally:
+            run.kill()

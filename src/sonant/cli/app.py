@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sonant import __version__
-from sonant.cli import demo, evaluate, listing, measure, record, review, run, study, train, voice
+from sonant.cli import clinic, demo, evaluate, listing, measure, record, review, run, study, train, voice
 
 app = typer.Typer(
     name="sonant",
@@ -34,6 +34,7 @@ def _options(
 
 
 app.command()(demo.demo)
+app.command()(clinic.app)
 app.command()(run.run)
 app.command()(train.train)
 app.command()(train.combine)

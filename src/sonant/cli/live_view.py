@@ -11,9 +11,10 @@ from rich.text import Text
 from sonant.cli.console import complain
 from sonant.graphs import Plan
 from sonant.io.cells import printable
+from sonant.monitor.digest import Decision, Update
 from sonant.monitor.level import FLOOR_DB, WARNINGS, Level
 from sonant.monitor.roles import Roles
-from sonant.monitor.updates import Decision, Monitor, Update
+from sonant.monitor.watching import Monitor
 from sonant.runtime.taps import Taps
 
 _REDRAW_S = 0.1
@@ -66,7 +67,7 @@ class LiveView:
         if update.pitch:
             self._f0 = update.pitch[-1][1]
         if update.formants:
-            _, reliable, *formants = update.formants[-1]
+            _, reliable, *formants, _ = update.formants[-1]
             self._formants = formants if reliable else [math.nan] * len(formants)
         yield _line("Level", _bar(update.level))
         if update.level.warning:

@@ -1,26 +1,28 @@
 """Reads one node's tap, and puts what it gave on a clock that runs on across files and gaps."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
 import zmq
 
 from sonant.graphs import Step
-from sonant.protocol import Array, Data, Events, EventsSpec, Gap, Item, StreamEnd, codec
+from sonant.protocol import Array, Data, Events, EventsSpec, Gap, Item, Message, StreamEnd, codec
 from sonant.runtime.taps import Taps
 
 _REMEMBERED_STRETCHES = 256
 _REMEMBERED_BLOCKS = 1000
 
 
-class _About(msgspec.Struct):
-    clock: float
-    file: str
-    item: int
-    offset: float
-    gaps: int
+class About(msgspec.Struct):
+    """Where a stream has got to."""
+
+    clock: float = 0.0
+    file: str = ""
+    item: int = 0
+    offset: float = 0.0
+    gaps: int = 0
 
 
 class Piece(NamedTuple):
@@ -65,10 +67,26 @@ class Timeline:
         return None
 
 
+def hop_s(step: Step) -> float:
+    return 0.0 if isinstance(step.spec, EventsSpec) else step.spec.hop / step.spec.rate
+
+
+def follow(step: Step, messages: Iterable[Message], about: About, timeline: Timeline) -> Iterator[Piece]:
+    """The blocks among a node's messages. `about` is kept up to date."""
+    for message in messages:
+        if isinstance(message, Data):
+            origin = timeline.start_of(about.item, about.gaps) + message.start * hop_s(step)
+            yield Piece(message.block, origin, about.clock, about.file, about.offset, message.clipped)
+        elif isinstance(message, Item):
+            about.file, about.item, about.offset = message.name, message.index, message.offset
+        elif isinstance(message, Gap):
+            about.gaps, about.offset = about.gaps + 1, message.offset
+
+
 class Reader:
     def __init__(self, taps: Taps, step: Step, timeline: Timeline) -> None:
         self.step, self._timeline = step, timeline
-        self.hop_s = 0.0 if isinstance(step.spec, EventsSpec) else step.spec.hop / step.spec.rate
+        self.hop_s = hop_s(step)
         self.ended = False
         self.gaps = 0
         self.missed = 0
@@ -96,17 +114,9 @@ class Reader:
     def pieces(self, packets: list[bytes]) -> Iterator[Piece]:
         for packet in packets:
             seq, messages = codec.decode(packet)
-            about = msgspec.msgpack.decode(packet, type=_About)
+            about = msgspec.msgpack.decode(packet, type=About)
             self.missed += seq - self._next_seq
             self._next_seq = seq + 1
-            for message in messages:
-                if isinstance(message, Data):
-                    origin = self._timeline.start_of(about.item, about.gaps) + message.start * self.hop_s
-                    yield Piece(message.block, origin, about.clock, about.file, about.offset, message.clipped)
-                elif isinstance(message, Item):
-                    about.file, about.item, about.offset = message.name, message.index, message.offset
-                elif isinstance(message, Gap):
-                    about.gaps, about.offset = about.gaps + 1, message.offset
-                elif isinstance(message, StreamEnd):
-                    self.ended = True
+            yield from follow(self.step, messages, about, self._timeline)
+            self.ended |= any(isinstance(message, StreamEnd) for message in messages)
             self.gaps = about.gaps

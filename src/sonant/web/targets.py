@@ -29,6 +29,11 @@ _SIZE_WEIGHTS = np.array([[0.5, 2], [1, 1], [0.5, 0.25]])
 _REACH = 0.1
 """The distance, in natural logarithms of Hz, at which a vowel takes half of a corner's own departure."""
 _LEAST_CONTRAST = 1.15
+_MOST_F2 = {"ɑ": 0.7, "u": 0.75}
+"""As shares of F2 in /i/. Hillenbrand's averages are 0.56 for /ɑ/ and 0.43 for /u/, against 0.83 for /æ/ and
+0.86 for /ɪ/. The limit for /u/ leaves room for accents that front it."""
+_LEAST_F1_OF_A, _MOST_F1_OF_U = 1.5, 1.55
+"""As multiples of F1 in /i/."""
 
 _Hertz = Annotated[float, msgspec.Meta(ge=100, le=6000)]
 Point = tuple[_Hertz, _Hertz]
@@ -57,6 +62,19 @@ def fit(corners: Targets) -> Targets:
     pulls = _REACH**2 / (((chart[:, None] - chart[places]) ** 2).sum(axis=2) + 1e-12)
     chart += pulls / (1 + pulls.sum(axis=1, keepdims=True)) @ (own - chart[places])
     return {vowel: (round(f1), round(f2)) for vowel, (f1, f2) in zip(KEYWORDS, np.exp(chart), strict=True)}
+
+
+def check_corners(corners: Targets) -> None:
+    """Refuse a new calibration whose vowels are not corners. A stored one need only give a chart."""
+    _check(corners)
+    (i1, i2), (a1, a2), (u1, u2) = (corners[vowel] for vowel in CORNERS)
+    fits = {
+        "i": i2 > 4 * i1,
+        "ɑ": a2 <= _MOST_F2["ɑ"] * i2 and a1 >= _LEAST_F1_OF_A * i1,
+        "u": u2 <= _MOST_F2["u"] * i2 and u1 <= _MOST_F1_OF_U * i1,
+    }
+    if wrong := [f"“{KEYWORDS[vowel]}”" for vowel, right in fits.items() if not right]:
+        raise SonantError(f"That did not sound like the vowel in {' or in '.join(wrong)}. Try again.")
 
 
 def _check(corners: Targets) -> None:

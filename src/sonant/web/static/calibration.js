@@ -1,5 +1,6 @@
 // Fifteen seconds on the three corner vowels, saved as a profile. It is timed by the sound, not the clock.
 
+import { Chart } from "./chart.js";
 import { request } from "./connection.js";
 import { byId, element, setBar, setText } from "./dom.js";
 import { median } from "./history.js";
@@ -8,27 +9,42 @@ const VOWEL_S = 5;
 // The start of each turn is not used: the speaker may still be holding the vowel before.
 const READY_S = 1.5;
 const FEWEST_ROWS = 25;
-const NAME_TAKEN = 409;
-
 export class Calibration {
+  /** The client whose voice it is, if one is chosen. */
+  owner = "";
+  /** As for the chart. */
+  ring = null;
   #dialog = byId("calibration");
+  #preview = new Chart(byId("preview"));
   #voices;
   #heard = null;
   #began = null;
+  // What was measured stays until it is saved or done again, so that closing the dialog loses nothing.
   #corners = null;
 
-  constructor(voices) {
+  /** `onBusy` is told when the sound starts and stops being meant for this. */
+  constructor(voices, onBusy) {
     this.#voices = voices;
-    byId("calibrate").onclick = () => this.#open();
-    byId("begin").onclick = () => this.#begin();
+    byId("calibrate").onclick = () => {
+      onBusy(true);
+      this.#open();
+    };
+    byId("begin").onclick = byId("again").onclick = () => this.#begin();
     byId("cancel").onclick = () => this.#dialog.close();
-    byId("replace").onclick = () => this.#save(true);
     byId("profile-name").oninput = () => this.#complain("");
     byId("naming").onsubmit = (event) => {
       event.preventDefault();
-      this.#save(false);
+      this.#save(byId("profile-name").value, false);
     };
-    this.#dialog.onclose = () => (this.#heard = null);
+    this.#dialog.onclose = () => {
+      this.#heard = null;
+      onBusy(false);
+    };
+  }
+
+  /** Somebody else has come. */
+  discard() {
+    this.#corners = null;
   }
 
   /** Take the run's time and the new rows of the history's `voice`. */
@@ -58,9 +74,10 @@ export class Calibration {
     const { corners, keywords } = this.#voices;
     const items = corners.map((vowel) => element("li", element("strong", vowel), `as in “${keywords[vowel]}”`));
     byId("corners").replaceChildren(...items);
-    byId("profile-name").value = "";
-    this.#restart("");
     this.#dialog.showModal();
+    if (this.#corners) return this.#step("name", "profile-name");
+    byId("profile-name").value = this.owner;
+    this.#restart("");
   }
 
   #restart(problem) {
@@ -87,23 +104,26 @@ export class Calibration {
       return this.#restart(`The vowel in “${keywords[missing]}” was not heard clearly. Come closer and try again.`);
     }
     const middle = (places) => [0, 1].map((n) => Math.round(median(places.map((place) => place[n]))));
-    this.#corners = Object.fromEntries(corners.map((vowel, turn) => [vowel, middle(heard[turn])]));
+    const measured = Object.fromEntries(corners.map((vowel, turn) => [vowel, middle(heard[turn])]));
     try {
-      await request("POST", "voices/fit", { corners: this.#corners });
+      const targets = await request("POST", "voices/fit", { corners: measured });
+      this.#corners = measured;
+      setText(byId("measured"), corners.map((vowel) => `${vowel} ${measured[vowel].join(", ")} Hz`).join("  ·  "));
       this.#step("name", "profile-name");
+      this.#preview.draw({ targets, ring: this.ring });
     } catch (error) {
       this.#restart(error.message);
     }
   }
 
-  async #save(replace) {
+  async #save(name, replace) {
     try {
-      const name = byId("profile-name").value;
       const saved = await request("POST", "voices", { name, corners: this.#corners, replace });
-      await this.#voices.load(saved.name);
+      this.discard();
+      await this.#voices.load({ profile: saved.name });
       this.#dialog.close();
     } catch (error) {
-      this.#complain(error.message, error.status === NAME_TAKEN);
+      this.#complain(error.taken ? `${error.message} If this is someone else, add a surname.` : error.message, error.taken);
     }
   }
 
@@ -113,8 +133,9 @@ export class Calibration {
     byId(focus).focus();
   }
 
-  #complain(problem, replaceable = false) {
+  #complain(problem, taken) {
     setText(byId("calibration-problem"), problem);
-    byId("replace").hidden = !replaceable;
+    setText(byId("replace"), `Replace ${taken}’s profile`);
+    Object.assign(byId("replace"), { hidden: !taken, onclick: () => this.#save(taken, true) });
   }
 }

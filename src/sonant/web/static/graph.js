@@ -1,18 +1,11 @@
 // The graph itself: nodes and edges, with each node's rate, delay and drops.
 
-import { byId, setText } from "./dom.js";
+import { byId, setText, shape } from "./dom.js";
 import { layOut, NODE } from "./layers.js";
 
 const UNITS = { audio: "sample", frames: "frame", track: "row", events: "event" };
 const LONGEST_NAME = 14;
 const SMALLEST_SCALE = 0.8;
-
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
-}
 
 function edgePath(route) {
   const steps = route.slice(1).map(({ x, y }, n) => {

@@ -1,12 +1,11 @@
-// The last few seconds of the run, and the voice's place on the chart.
+// The last second of the run, and the voice's place on the chart.
 
-export const KEPT_S = 6;
-
-const SMOOTH_ROWS = 5;
+const KEPT_S = 1;const SMOOTH_ROWS = 5;
 const STEADY_ROWS = 3;
 // A step of this share from the recent median is a mistracked formant until further rows bear it out.
 const JUMP = 0.2;
 const STALE_S = 0.3;
+export const DECISIONS = 9;
 
 export function median(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
@@ -19,8 +18,21 @@ export class History {
   pitch = [];
   /** {time, formants, reliable, place}. `place` is smoothed [F1, F2], or null if the row cannot be trusted. */
   voice = [];
+  /** The latest few. */
   decisions = [];
+  decidedAt = -Infinity;
   #run = [];
+
+  /** As it stood at a moment of the archive. */
+  static at(archive, time) {
+    const history = new History();
+    history.add(archive.moment(time, KEPT_S));
+    const half = ({ start, end }) => (end - start) / 2;
+    history.decisions = archive.decisions.filter((each) => each.time - half(each) <= time).slice(-DECISIONS);
+    const last = history.decisions.at(-1);
+    if (last) history.decidedAt = last.time + half(last);
+    return history;
+  }
 
   /** Returns the new rows of `voice`. */
   add(update) {
@@ -35,7 +47,9 @@ export class History {
     }));
     for (const row of rows) this.voice.push(row);
     const known = this.decisions.at(-1)?.number ?? 0;
-    this.decisions = [...this.decisions, ...update.decisions.filter(({ number }) => number > known)].slice(-200);
+    const fresh = update.decisions.filter(({ number }) => number > known);
+    this.decisions = [...this.decisions, ...fresh].slice(-DECISIONS);
+    if (fresh.length) this.decidedAt = this.time;
     for (const track of [this.pitch, this.voice]) {
       while (track[0]?.time < this.time - KEPT_S) track.shift();
     }

@@ -1,16 +1,20 @@
 // Joins the stream to the panels. Updates are taken as they come, and drawn once a screen refresh.
 
+import { App } from "./app.js";
+import { Archive } from "./archive.js";
 import { Calibration } from "./calibration.js";
 import { Chart } from "./chart.js";
 import { connect } from "./connection.js";
 import { byId, setText } from "./dom.js";
 import { Graph } from "./graph.js";
 import { Harmonics } from "./harmonics.js";
-import { History } from "./history.js";
+import { DECISIONS, History } from "./history.js";
 import { drawLevel } from "./level.js";
 import { Practice } from "./practice.js";
 import { Readout } from "./readout.js";
 import { Spectrogram } from "./spectrogram.js";
+import { Teaching } from "./teaching.js";
+import { Timeline } from "./timeline.js";
 import { Values } from "./values.js";
 import { Voices } from "./voices.js";
 
@@ -18,65 +22,78 @@ const STALLED_MS = 1500;
 const OUTCOMES = {
   finished: "Finished. Waiting for the next run",
   failed: "The run failed. The terminal gives the cause",
+  closed: "Sonant has quit",
   lost: "Reconnecting…",
 };
 
-const voices = new Voices(redraw);
-const practice = new Practice(redraw);
-const calibration = new Calibration(voices);
-const chart = new Chart();
-const readout = new Readout();
-const values = new Values();
-const spectrogram = new Spectrogram();
-const harmonics = new Harmonics();
-const graph = new Graph();
-
 let scene = null;
+let archive = null;
 let history = new History();
-let vowels = [];
 // The last update, or null while no sound is coming.
 let present = null;
+let targets = null;
 let drawing = false;
 let stall = 0;
 
-async function onScene(given) {
+const send = connect({ onMessage, onClose });
+const voices = new Voices(() => practice.reset());
+const practice = new Practice(voices, send, redraw);
+const calibration = new Calibration(voices, onBusy);
+const teaching = new Teaching(voices, onBusy);
+const app = new App({ voices, practice, calibration });
+const chart = new Chart(byId("chart"));
+const readout = new Readout();
+const values = new Values();
+const spectrogram = new Spectrogram();
+const timeline = new Timeline(redraw, (event) => spectrogram.shareAt(event));
+const harmonics = new Harmonics();
+const graph = new Graph();
+
+function onMessage(message) {
+  if (message.scene) onScene(message.scene, message.past);
+  if (message.past) archive.catchUp(message.past);
+  if (message.update) onUpdate(message.update);
+  if (message.feedback) onFeedback(message.feedback);
+  if (message.ended) onEnd(!scene.app ? "Finished" : "Ready");
+  if (message.progress) setStatus(`Opening… ${message.progress}%`);
+  if (message.problem) setText(byId("problem"), message.problem);
+}
+
+async function onScene(given, past) {
   scene = given;
-  history = new History();
+  if (archive?.id !== scene.id) timeline.reset((archive = new Archive(scene, redraw)));
+  history = Object.assign(new History(), { decisions: past.decisions.slice(-DECISIONS) });
   document.title = `Sonant: ${scene.name}`;
   setText(byId("name"), scene.name.split(/[/\\]/).at(-1));
+  const has = { ...scene.has, app: scene.app };
   for (const part of document.querySelectorAll("[data-needs]")) {
-    part.hidden = !part.dataset.needs.split(" ").some((need) => scene.has[need]);
+    part.hidden = !part.dataset.needs.split(" ").some((need) => has[need]);
   }
-  document.querySelector("main").hidden = byId("graph-card").hidden = false;
+  document.querySelector("main").hidden = false;
+  // The app runs its graph in one process, and has no rates or delays to show.
+  byId("graph-card").hidden = Boolean(scene.app);
   // Beside a chart there is no room for the figures, so they go under the first screen.
-  if (scene.has.chart) byId("graph-card").before(byId("values-card"));
-  else document.querySelector(".upper").append(byId("values-card"));
+  const home = has.chart ? document.body : document.querySelector(".upper");
+  if (byId("values-card").parentNode !== home) home.insertBefore(byId("values-card"), has.chart ? byId("graph-card") : null);
+  calibration.ring = scene.ring;
   values.reset(scene.values);
-  spectrogram.reset(scene);
   graph.reset(scene);
-  readout.reset();
+  practice.reset(scene);
   pause("Starting…");
 
   try {
-    await voices.load();
+    await (scene.app ? app.reset(scene.app) : voices.load());
   } catch (error) {
-    return setText(byId("voice-problems"), error.message);
+    return setText(byId("problem"), error.message);
   }
-  // A model of some of these vowels shows only those. With any other labels, all of them are landmarks.
-  const all = Object.keys(voices.keywords);
-  const known = scene.labels.length && scene.labels.every((label) => all.includes(label));
-  vowels = known ? all.filter((vowel) => scene.labels.includes(vowel)) : all;
-  readout.keywords = new Map(known && scene.labels.length === all.length ? Object.entries(voices.keywords) : []);
-  practice.reset(vowels, voices.keywords);
+  const english = scene.labels.length ? scene.labels.length === Object.keys(voices.keywords).length : true;
+  readout.keywords = new Map(english ? Object.entries(voices.keywords) : []);
 }
 
 function onUpdate(update) {
   present = update;
-  const rows = history.add(update);
-  voices.hear(update.pitch, Boolean(practice.goal));
-  practice.add(rows, voices.targets);
-  calibration.add(update.time, rows);
-  if (update.spectrogram) spectrogram.add(update.spectrogram);
+  archive.add(update);
+  calibration.add(update.time, history.add(update));
   if (update.flows) graph.draw(update.flows);
   setStatus("Live");
   clearTimeout(stall);
@@ -84,9 +101,35 @@ function onUpdate(update) {
   redraw();
 }
 
-function onClose(outcome) {
+function onFeedback(feedback) {
+  if (!practice.add(feedback)) return;
+  targets = feedback.targets;
+  voices.hear(feedback.voice);
+  teaching.add(feedback.takes);
+  redraw();
+}
+
+function onBusy(busy) {
+  practice.suspend(busy);
+  if (busy && scene.app) app.listen();
+}
+
+function onEnd(status) {
   calibration.interrupt();
-  pause(OUTCOMES[outcome]);
+  timeline.finish();
+  pause(status);
+}
+
+async function onClose({ outcome, past }) {
+  if (!scene) return;
+  const kept = past && !scene.app && archive.keep(past);
+  if (outcome === "lost") {
+    calibration.interrupt();
+    pause(OUTCOMES.lost);
+  } else {
+    onEnd(OUTCOMES[outcome]);
+  }
+  await kept;
 }
 
 function pause(status) {
@@ -108,14 +151,18 @@ function redraw() {
   drawing = true;
   requestAnimationFrame(() => {
     drawing = false;
+    // Once the sound has stopped, the panels show the moment that is playing or was clicked.
+    const reviewing = !present && timeline.cursor !== null;
+    const shown = reviewing ? History.at(archive, timeline.cursor) : history;
+    const aiming = reviewing ? {} : practice;
     drawLevel(scene.level, present?.level ?? { db: scene.level.floor });
-    chart.draw({ history, targets: voices.targets, vowels, goal: practice.goal, reached: practice.reached });
-    readout.draw(history, present?.guess);
-    practice.draw();
-    spectrogram.draw(history);
+    practice.draw(history.time);
+    chart.draw({ history: shown, targets, ring: scene.ring, goal: aiming.goal, verdict: aiming.goal && aiming.verdict });
+    readout.draw(shown, present?.guess, aiming, Boolean(present) || timeline.playing);
+    timeline.draw();
+    spectrogram.draw(scene, archive, timeline);
     harmonics.draw(present?.harmonics ?? null);
     if (present) values.draw(present.time, present.values);
+    if (timeline.playing) redraw();
   });
 }
-
-connect({ onScene, onUpdate, onClose });

@@ -6,50 +6,53 @@ const LINGER_S = 2.5;
 // A running guess must last this long to displace the one before, or consonants would make it flicker.
 const SETTLE_S = 0.1;
 const FIGURES_EVERY_S = 0.15;
-const LISTED = 9;
 const SMALLEST_SCALE = 0.15;
 
-const name = ({ label, confidence }) => label || (confidence === null ? "speech" : "?");
+const name = ({ label, confidence, state }) => label || (confidence === null && !state ? "speech" : "?");
 
 export class Readout {
   /** A word for each label that has one. */
   keywords = new Map();
   #guess = null;
   #confirmedAt = 0;
-  #listed = 0;
-  #decidedAt = -Infinity;
+  #listed = null;
   #figuresAt = -Infinity;
 
-  reset() {
-    this.#listed = 0;
-    this.#decidedAt = this.#figuresAt = -Infinity;
-    byId("decisions").replaceChildren();
+  constructor() {
+    const label = byId("label");
+    let width = 0;
+    // Fitting changes the label's height, which must not be observed again in the same frame.
+    new ResizeObserver(() => {
+      if (width === (width = label.clientWidth)) return;
+      requestAnimationFrame(() => fitText(label, label.textContent));
+    }).observe(label);
   }
 
-  draw(history, guess) {
-    const fresh = history.decisions.filter(({ number }) => number > this.#listed);
-    // A page that has just opened is told of decisions that may be long past.
-    if (fresh.length && (this.#listed || history.time - fresh.at(-1).time < LINGER_S)) {
-      this.#decidedAt = history.time;
-    }
-    this.#list(fresh);
-    const lingering = history.time - this.#decidedAt < LINGER_S ? history.decisions.at(-1) : null;
+  /** During practice the label is that of the `verdict`, which also places the dot and gives the hint. */
+  draw(history, guess, { named, verdict }, moving) {
+    this.#list(history.decisions);
+    const lingering = history.time - history.decidedAt < LINGER_S ? history.decisions.at(-1) : null;
     const continues = guess && guess.number === this.#guess?.number && this.#guess.label;
     if (!continues || guess.label === this.#guess.label || history.time - this.#confirmedAt > SETTLE_S) {
       this.#guess = guess;
       this.#confirmedAt = history.time;
     }
-    this.#verdict(this.#guess ?? lingering, Boolean(this.#guess), history.paused);
-    this.#figures(history);
+    if (!named) this.#verdict(this.#guess ?? lingering, Boolean(this.#guess), history.paused);
+    else if (!verdict || verdict.state === "listening") this.#verdict(null, false, history.paused);
+    else this.#verdict(verdict, !verdict.final, history.paused);
+    this.#figures(history, moving);
   }
 
-  #list(fresh) {
+  #list(decisions) {
+    const last = decisions.at(-1);
+    if (last === this.#listed) return;
     const list = byId("decisions");
-    for (const decision of fresh) {
-      list.prepend(element("li", name(decision)));
-      this.#listed = decision.number;
-    }
-    while (list.children.length > LISTED) list.lastChild.remove();
+    // Adding only what is new keeps a screen reader from reading the whole list again.
+    const known = decisions.indexOf(this.#listed);
+    if (known < 0) list.replaceChildren();
+    for (const decision of decisions.slice(known + 1)) list.prepend(element("li", name(decision)));
+    while (list.children.length > decisions.length) list.lastChild.remove();
+    this.#listed = last;
   }
 
   #verdict(decision, running, paused) {
@@ -68,11 +71,11 @@ export class Readout {
     return note || (this.keywords.has(label) ? `as in “${this.keywords.get(label)}”` : "");
   }
 
-  #figures(history) {
+  #figures(history, moving) {
     const [f1, f2] = history.latest(history.voice)?.place ?? [];
     const figures = { f0: history.latest(history.pitch)?.f0, f1, f2 };
     // Digits that change thirty times a second cannot be read.
-    const due = history.time - this.#figuresAt >= FIGURES_EVERY_S;
+    const due = Math.abs(history.time - this.#figuresAt) >= FIGURES_EVERY_S || !moving;
     if (due) this.#figuresAt = history.time;
     for (const [id, hertz] of Object.entries(figures)) {
       if (!hertz) setText(byId(id), "–");

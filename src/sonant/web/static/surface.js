@@ -42,6 +42,15 @@ export class Surface {
     return { ...box, width: box.right - box.left, height: box.bottom - box.top };
   }
 
+  clipped({ left, top, width, height }, draw) {
+    this.pen.save();
+    this.pen.beginPath();
+    this.pen.rect(left, top, width, height);
+    this.pen.clip();
+    draw();
+    this.pen.restore();
+  }
+
   text(text, x, y, { size = 0.85, colour = "soft", align = "center", weight = 400 } = {}) {
     const { pen } = this;
     pen.font = `${weight} ${size * this.rem}px ${this.family}`;

@@ -1,89 +1,78 @@
-// Whose targets the chart shows: a typical voice, chosen or guessed from pitch, or a saved profile.
+// Whose chart is shown, and of which vowels: the speaker's as it is heard, a typical voice, or a saved profile.
 
 import { request } from "./connection.js";
-import { byId, element, setText } from "./dom.js";
-import { median } from "./history.js";
+import { attempt, byId, setOptions, setText } from "./dom.js";
 
 const AUTOMATIC = "automatic";
-const CHOICE_KEY = "sonant-voice";
-const PITCH_RANGES = { man: [0, 170], woman: [170, 235], child: [235, Infinity] };
-// The pitch must leave a range by this factor before the chart changes under the speaker.
-const HYSTERESIS = 1.08;
-const PITCH_ROWS = [20, 1000];
+const FOLLOWING = "Automatic";
+const [VOICE_KEY, LANGUAGE_KEY] = ["sonant-voice", "sonant-language"];
 
 export class Voices {
   keywords = {};
   corners = [];
-  #choices = new Map();
-  #guessed = "woman";
-  #pitches = [];
+  /** How many takes a teacher gives of each vowel. */
+  takes = 0;
+  #charts = new Map();
+  #languages = new Map();
   #select = byId("voice");
 
   constructor(onChange) {
     this.onChange = onChange;
-    this.#select.onchange = () => this.#choose(this.#select.value);
-    byId("forget").onclick = () => this.#forget();
+    this.#select.onchange = byId("language").onchange = () => this.#changed();
+    byId("forget").onclick = () => this.#forget("profile", "voices", this.#select);
+    byId("unteach").onclick = () => this.#forget("set of targets", "targets", byId("language"));
   }
 
-  get targets() {
-    return this.#choices.get(this.#select.value === AUTOMATIC ? `typical:${this.#guessed}` : this.#select.value);
+  /** F1 and F2 of each vowel, or null if the chart follows whoever speaks. */
+  get chosen() {
+    return this.#charts.get(this.#select.value) ?? null;
   }
 
-  /** Fetch the voices, and select the named profile, or else this tab's last choice. */
-  async load(profile) {
-    const { keywords, corners, typical, profiles, problems } = await request("GET", "voices");
-    Object.assign(this, { keywords, corners });
-    const groups = {
-      Typical: Object.entries(typical).map(([name, targets]) => [`typical:${name}`, `A typical ${name}`, targets]),
-      Calibrated: profiles.map(({ name, targets }) => [`profile:${name}`, name, targets]),
-    };
-    this.#choices = new Map(Object.values(groups).flat().map(([value, , targets]) => [value, targets]));
-    this.#select.replaceChildren(new Option("", AUTOMATIC));
-    for (const [label, voices] of Object.entries(groups).filter(([, voices]) => voices.length)) {
-      const options = voices.map(([value, text]) => new Option(text, value));
-      this.#select.append(Object.assign(element("optgroup", ...options), { label }));
-    }
+  /** A teacher's [label, take] pairs, or null for English. */
+  get taught() {
+    return this.#languages.get(byId("language").value) ?? null;
+  }
+
+  /** Fetch the voices. The named ones are selected, or else this tab's last choices. A null profile is nobody's. */
+  async load({ profile, language } = {}) {
+    const { keywords, corners, takes, typical, profiles, languages, problems } = await request("GET", "voices");
+    Object.assign(this, { keywords, corners, takes });
+    const voices = [
+      ...Object.entries(typical).map(([name, targets]) => [`typical:${name}`, `A typical ${name}`, targets]),
+      ...profiles.map(({ name, targets }) => [`profile:${name}`, name, targets]),
+    ];
+    this.#charts = new Map(voices.map(([value, , targets]) => [value, targets]));
+    this.#languages = new Map(languages.map(({ name, chart }) => [name, chart]));
+    const voice = profile === undefined ? sessionStorage.getItem(VOICE_KEY) : `profile:${profile ?? ""}`;
+    setOptions(this.#select, [[AUTOMATIC, FOLLOWING], ...voices.map(([value, text]) => [value, text])], voice);
+    const sets = [["", "English"], ...languages.map(({ name }) => [name, name])];
+    setOptions(byId("language"), sets, language ?? sessionStorage.getItem(LANGUAGE_KEY));
     setText(byId("voice-problems"), problems.join(" "));
-    this.#guess(this.#guessed);
-    this.#choose(profile ? `profile:${profile}` : sessionStorage.getItem(CHOICE_KEY));
+    this.#changed();
   }
 
-  /** Take new rows of time and F0. While `practising`, a guess that has been made stands. */
-  hear(rows, practising) {
-    const [fewest, most] = PITCH_ROWS;
-    const voiced = rows.map(([, f0]) => f0).filter(Boolean);
-    const settled = this.#pitches.length >= fewest;
-    if (!voiced.length || (practising && settled)) return;
-    this.#pitches = [...this.#pitches, ...voiced].slice(-most);
-    if (this.#pitches.length < fewest) return;
-    const pitch = median(this.#pitches);
-    const within = ([low, high], slack) => pitch >= low / slack && pitch < high * slack;
-    if (settled && within(PITCH_RANGES[this.#guessed], HYSTERESIS)) return;
-    this.#guess(Object.keys(PITCH_RANGES).find((voice) => within(PITCH_RANGES[voice], 1)));
+  /** Name the typical voice that is being followed, if one is. */
+  hear(voice) {
+    if (this.#select.length) setText(this.#select.options[0], voice ? `${FOLLOWING}: ${voice}` : FOLLOWING);
   }
 
-  #guess(voice) {
-    this.#guessed = voice;
-    const automatic = this.#select.options[0];
-    if (automatic) setText(automatic, this.#pitches.length ? `By pitch: ${voice}` : "By pitch");
-  }
-
-  #choose(value) {
-    this.#select.value = this.#choices.has(value) ? value : AUTOMATIC;
-    sessionStorage.setItem(CHOICE_KEY, this.#select.value);
-    byId("forget").hidden = !this.#select.value.startsWith("profile:");
+  #changed() {
+    sessionStorage.setItem(VOICE_KEY, this.#select.value);
+    sessionStorage.setItem(LANGUAGE_KEY, byId("language").value);
+    // A teacher's vowels are always scaled to whoever speaks.
+    this.#select.disabled = Boolean(this.taught);
+    byId("forget").hidden = !this.#select.value.startsWith("profile:") || byId("calibrate").hidden;
+    byId("unteach").hidden = !this.taught || byId("teach").hidden;
     this.onChange();
   }
 
-  async #forget() {
-    const name = this.#select.selectedOptions[0].textContent;
-    if (!confirm(`Delete the profile “${name}”?`)) return;
-    try {
-      await request("DELETE", "voices", { name });
+  #forget(noun, path, select) {
+    const name = select.selectedOptions[0].textContent;
+    if (!confirm(`Delete the ${noun} “${name}”?`)) return;
+    attempt(async () => {
+      await request("DELETE", path, { name });
       await this.load();
-      this.#select.focus();
-    } catch (error) {
-      setText(byId("voice-problems"), error.message);
-    }
+      select.focus();
+    });
   }
 }
