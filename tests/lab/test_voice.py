@@ -92,6 +92,15 @@ def test_it_says_when_a_measure_means_nothing():
         assert cause in row["note"] and "jitter" in row["unreliable"].split()
 
 
+def test_a_sentence_is_no_steady_vowel_and_a_jump_in_pitch_is_pointed_out(corpora):
+    vowel, sentence = sonant.voice(
+        [corpora / f"rated/none_sample01_f_{task}.flac" for task in ("vowel", "sentence")]
+    )["note"]
+    assert "not a steady vowel" in sentence and "not a steady vowel" not in vowel
+    row = report(np.concatenate([phonation(200, 1.5).sound, phonation(100, 0.5).sound]))
+    assert "f0_range" in row["unreliable"].split() and "f0_median" not in row["unreliable"].split()
+
+
 def test_a_calibration_gives_sound_pressure_level():
     sound, tone = phonation().sound, 0.5 * np.sin(2 * np.pi * 1000 * np.arange(RATE) / RATE)
     row = report(sound, calibration=np.concatenate([pause(1), tone]), spl=94)

@@ -3,6 +3,7 @@
 import codecs
 import io
 import math
+import re
 import secrets
 import shutil
 from datetime import datetime
@@ -74,6 +75,8 @@ class Records:
         return dict(sorted(named.items(), key=lambda pair: pair[1].casefold())), problems
 
     def name(self, client: str) -> str:
+        if re.fullmatch("[a-z0-9-]+", client) and (about := self._folder / client / _ABOUT).exists():
+            return read_record(about, Named).name
         if (name := self.names()[0].get(client)) is None:
             raise SonantError("That client has been deleted.")
         return name

@@ -7,6 +7,7 @@ import numpy as np
 
 from sonant.io.mixing import FULL_SCALE, count_clipped
 from sonant.lab.voice.measures import MEASURES, Track, voiced_rows
+from sonant.nodes.voice.quality.cpps import RATE as CPPS_RATE
 from sonant.protocol import Array
 
 MOST_JITTER = 5.0
@@ -21,7 +22,10 @@ LEAST_SNR_DB = 30.0
 MOST_CLIPPED = 1e-4
 """Of the samples."""
 SHORTEST_S = 0.5
-STEADY_ST, STEADY_BREAKS_PERCENT = 2.0, 15.0
+STEADY_S, STEADY_ST, STEADY_DB = 0.1, 1.0, 1.7
+"""The median change in pitch and level over that time, between those of PVQD's held vowels and sentences."""
+JUMP_S, JUMP_ST = 0.05, 8
+"""No glide is that fast."""
 MOST_PAUSE_DB = 1.0
 """How far pauses may lower CPPS unremarked."""
 
@@ -48,7 +52,9 @@ def count_flattened(samples: Array) -> int:
     return max(count_clipped(samples[:, [n]]) - int(count) for n, count in enumerate(shoulders))
 
 
-def find_cautions(row: Mapping[str, float], track: Track, hop_s: float, clipped: float) -> Iterator[Caution]:
+def find_cautions(
+    row: Mapping[str, float], track: Track, hop_s: float, clipped: float, rate: int
+) -> Iterator[Caution]:
     """`row` is the summary of `track`, and `clipped` is the share of the recording's samples that clipped."""
     if clipped > MOST_CLIPPED:
         text = "The recording is clipped. Turn the microphone down and record again."
@@ -65,9 +71,29 @@ def find_cautions(row: Mapping[str, float], track: Track, hop_s: float, clipped:
     if not (row["jitter"] <= MOST_JITTER and row["hnr"] >= LEAST_HNR_DB and periodic >= LEAST_PERIODIC):
         text = "The voice is too irregular, or lies in too much noise, for its cycles to be told apart."
         yield Caution(text, ("jitter", "shimmer", *_PITCH, "voice_breaks", "voice_breaks_percent"))
-    elif row["f0_sd_st"] > STEADY_ST or row["voice_breaks_percent"] > STEADY_BREAKS_PERCENT:
-        yield Caution(
-            "This is not one steady vowel, so pauses count as breaks and glides as jitter.", _CYCLES
-        )
+    else:
+        yield from _unsteadiness(track, hop_s)
+    if rate < CPPS_RATE:
+        yield Caution(f"Sampled at {rate} Hz, it lacks the top of the band from which norms of CPPS come.")
     if row["cpps_voiced"] - row["cpps"] > MOST_PAUSE_DB:
         yield Caution("CPPS includes the pauses, as in Praat. That of the voiced part leaves them out.")
+
+
+def _unsteadiness(track: Track, hop_s: float) -> Iterator[Caution]:
+    voiced = voiced_rows(track, hop_s)
+
+    def changes(values: Array, seconds: float) -> Array:
+        rows = max(1, round(seconds / hop_s))
+        found = np.abs(values[rows:] - values[:-rows])[voiced[rows:] & voiced[:-rows]]
+        return np.asarray(found if len(found) else [0])
+
+    semitones = 12 * np.log2(track["f0"])
+    moves = (np.median(changes(each, STEADY_S)) for each in (semitones, track["energy"]))
+    if any(move > limit for move, limit in zip(moves, (STEADY_ST, STEADY_DB), strict=True)):
+        text = "This is not a steady vowel, so pauses count as breaks and glides as jitter."
+        yield Caution(text, (*_CYCLES, "voice_breaks", "voice_breaks_percent"))
+    if changes(semitones, JUMP_S).max() > JUMP_ST:
+        text = (
+            "F0 jumps by most of an octave, as in creak or a pitch break, which widens its spread and range."
+        )
+        yield Caution(text, tuple(name for name in _PITCH if "median" not in name))

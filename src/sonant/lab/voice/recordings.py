@@ -90,7 +90,7 @@ def measure_clip(plan: Plan, clip: Clip) -> VoiceReport:
     track = dict(zip(spec.columns, cast(Array, whole(spec, given)).T, strict=True))
     hop_s = spec.hop_ms / 1000
     values = summarise(track, hop_s)
-    cautions = list(find_cautions(values, track, hop_s, clipped / max(1, intake.heard)))
+    cautions = list(find_cautions(values, track, hop_s, clipped / max(1, intake.heard), file.rate))
     contours = np.column_stack(
         [clip.start + np.arange(len(track["f0"])) * hop_s, track["f0"], track["energy"]]
     )

@@ -29,6 +29,7 @@ _ANY_SIZE = np.arange(-8, 11) * 0.04
 
 class Speaker(NamedTuple):
     voice: str
+    """Empty for a teacher's chart."""
     chart: Array
     """Shaped (vowels, 4), in natural logarithms."""
     prior: float
@@ -42,14 +43,18 @@ def typical_charts() -> dict[str, Chart]:
 
 
 def _sized(voice: str, chart: Chart, labels: Sequence[str], size: float, prior: float) -> Speaker:
-    growth = _GROWTH if voice == "" else np.minimum(_GROWTH, 1)
+    # Among men, women or children alone, pitch says little of size.
+    growth = np.minimum(_GROWTH, 1) if voice else _GROWTH
     return Speaker(voice, np.log([chart[label] for label in labels]) + size * growth, prior)
 
 
 class Speakers:
     """A hidden Markov model whose states are charts of several sizes, and whose outputs are vowels."""
 
-    def __init__(self, labels: Sequence[str], speakers: Sequence[Speaker]) -> None:
+    def __init__(self, labels: Sequence[str], speakers: Sequence[Speaker], usual: Chart) -> None:
+        self.usual = np.log([usual[label] for label in labels])
+        """The chart to show until someone has spoken."""
+        self.is_english = bool(speakers[0].voice)
         self.labels, self.voices = list(labels), np.array([each.voice for each in speakers])
         self.charts = np.array([each.chart for each in speakers])
         self._prior = np.array([each.prior for each in speakers]) / sum(each.prior for each in speakers)
@@ -73,12 +78,12 @@ class Speakers:
             nearest = min(speakers, key=lambda each: abs(np.mean(each.chart[:, 1:3] - own)))
             chart = np.column_stack([nearest.chart[:, 0], own, nearest.chart[:, 3]])
             speakers.append(Speaker(nearest.voice, chart, len(speakers)))
-        return cls(labels, speakers)
+        return cls(labels, speakers, typical["woman"])
 
     @classmethod
     def taught(cls, chart: Chart) -> "Speakers":
         """A teacher's own vowels, as people of any size would say them."""
-        return cls(list(chart), [_sized("", chart, list(chart), size, 1) for size in _ANY_SIZE])
+        return cls(list(chart), [_sized("", chart, list(chart), size, 1) for size in _ANY_SIZE], chart)
 
     def distances(self, vowel: Array) -> Array:
         """Squared, in spreads, from log F0 to F3 to every chart's vowels, as (charts, vowels, 4)."""

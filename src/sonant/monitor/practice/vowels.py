@@ -80,7 +80,7 @@ class VowelJudge:
         """`shown` is log F1 and F2 of a chart that must stay. With `recognised`, decisions name vowels."""
         self._speakers, self._goal, self._recognised = speakers, goal, recognised
         self._fixed = shown is not None
-        self.chart = speakers.charts[len(speakers.charts) // 2 - 2, :, 1:3] if shown is None else shown
+        self.chart = speakers.usual[:, 1:3] if shown is None else shown
         self.voice = ""
         self.takes: list[list[float]] = []
         """F0 to F3 of the vowels that ended in the last update."""
@@ -189,7 +189,7 @@ class VowelJudge:
         if not np.isfinite(vowel[1:3]).all():
             return False
         f0, _, f2, f3 = np.exp(vowel)
-        if label == RHOTIC and self._speakers.voices[0] and not is_rhotic(f0, f2, f3, slack=RHOTIC_SLACK):
+        if label == RHOTIC and self._speakers.is_english and not is_rhotic(f0, f2, f3, slack=RHOTIC_SLACK):
             return False
         # The recogniser has weighed the whole spectrum, so a slip in F3 alone does not overrule it.
         distances = self._speakers.distances(vowel)[:, self._speakers.labels.index(label)]
@@ -201,12 +201,9 @@ class VowelJudge:
         voices, charts = self._speakers.voices, self._speakers.charts
         if self._fixed:
             return
-        if not voices[0]:
-            self.chart = charts[belief.argmax(), :, 1:3]
-            return
         voice = max(dict.fromkeys(voices), key=lambda each: belief[voices == each].sum())
         if belief[voices == voice].sum() >= _SURE_OF_VOICE or not self.voice:
-            self.voice, self.chart = str(voice), charts[voices == voice][1, :, 1:3]
+            self.voice, self.chart = str(voice), charts[(belief * (voices == voice)).argmax(), :, 1:3]
 
     def _judge(self, hearing: Hearing, start: float, end: float, praise: str) -> Verdict:
         goal, place = self._speakers.labels.index(self._goal or ""), hearing.vowel[1:3]
@@ -243,7 +240,7 @@ class VowelJudge:
         return np.asarray(between * max(1, _OUTSIDE / _radii(between)))
 
     def _hint(self, label: str, away: Array) -> str:
-        if self._speakers.voices[0]:
+        if self._speakers.is_english:
             if RHOTIC in (label, self._goal):
                 return "Lay your tongue flat" if label == RHOTIC else "Pull your tongue up and back"
             if manner := _BY_MANNER.get((label, self._goal or "")):

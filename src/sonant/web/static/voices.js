@@ -43,7 +43,8 @@ export class Voices {
     ];
     this.#charts = new Map(voices.map(([value, , targets]) => [value, targets]));
     this.#languages = new Map(languages.map(({ name, chart }) => [name, chart]));
-    const voice = profile === undefined ? sessionStorage.getItem(VOICE_KEY) : `profile:${profile ?? ""}`;
+    const own = profiles.find(({ name }) => name.toLowerCase() === profile?.toLowerCase());
+    const voice = profile === undefined ? sessionStorage.getItem(VOICE_KEY) : `profile:${own?.name ?? ""}`;
     setOptions(this.#select, [[AUTOMATIC, FOLLOWING], ...voices.map(([value, text]) => [value, text])], voice);
     const sets = [["", "English"], ...languages.map(({ name }) => [name, name])];
     setOptions(byId("language"), sets, language ?? sessionStorage.getItem(LANGUAGE_KEY));
