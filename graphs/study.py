@@ -26,6 +26,10 @@ class TrialEntry(msgspec.Struct):
     folds: Annotated[int, msgspec.Meta(ge=2)] | None = None
     within: str | None = None
     centre_ms: Millis | None = None
+    fade_ms: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 0
+    rows: Annotated[int, msgspec.Meta(ge=1, le=1000)] | None = None
+    score_training: bool = False
+    graphs: list[str] = []
     snr_db: list[Decibels] = []
     by: list[str] = []
     paper: dict[str, dict[str, float]] = {}
@@ -38,6 +42,7 @@ class _File(msgspec.Struct):
     features: dict[str, dict[str, Any]] = {}
     recognisers: dict[str, dict[str, Any]] = {}
     only: list[tuple[str, str]] = []
+    skip: list[tuple[str, str]] = []
     graphs: list[str] = []
     training: dict[str, Any] = {}
     classes: dict[str, list[str]] = {}
@@ -49,6 +54,8 @@ class Cell:
     features: str
     recogniser: str
     graph: Graph
+    trials: tuple[str, ...] | None = None
+    """The only trials that it is put to, if it is not put to all."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,15 @@ class Study:
     cells: list[Cell]
     trials: list[TrialEntry]
     classes: dict[str, list[str]]
+    text: str
+    """The file itself."""
+    notes: list[str]
+
+
+def study_text(name: str | Path) -> str:
+    """A study's file, comments and all."""
+    read_toml(path := locate(name, builtin_studies(), "study"))
+    return path.read_text(encoding="utf-8-sig")
 
 
 def load_study(name: str | Path) -> Study:
@@ -68,17 +84,33 @@ def load_study(name: str | Path) -> Study:
         trials = [typed(trial, TrialEntry) for trial in file.trials or [{}]]
         if (len(file.features) * len(file.recognisers) + len(file.graphs)) * len(trials) > MAX_CELLS:
             raise SonantError(f"it has more than the limit of {MAX_CELLS} cells over all its trials.")
-        for features, recogniser in file.only:
+        for features, recogniser in (*file.only, *file.skip):
             _require(features, file.features, "features")
             _require(recogniser, file.recognisers, "recogniser")
-        for graph in file.graphs:
+        if len({trial.name for trial in trials}) < len(trials) and any(trial.graphs for trial in trials):
+            raise SonantError("trials that have graphs of their own need different names.")
+        if any(trial.fade_ms and not trial.centre_ms for trial in trials):
+            raise SonantError("a trial's fade_ms needs its centre_ms.")
+        cells = list(_grid(file))
+        for graph in dict.fromkeys([*file.graphs, *(each for trial in trials for each in trial.graphs)]):
             _require(graph, builtin_graphs(), "built-in graph")
-        cells = [*_grid(file), *(Cell(graph, "graph", load_untrained(graph)) for graph in file.graphs)]
+            own = tuple(trial.name for trial in trials if graph in trial.graphs)
+            cells.append(Cell(graph, "graph", load_untrained(graph), None if graph in file.graphs else own))
         if not cells:
             raise SonantError("a study needs [features.NAME] and [recognisers] tables, or a list of graphs.")
         for cell in cells:
             check(cell.graph)
-    return Study(str(name), file.description, cells, trials, file.classes)
+    used = {cell.features for cell in cells}, {cell.recogniser for cell in cells}
+    notes = [
+        f"The {noun} '{each}' is in no cell, since "
+        f"{'`only` does not name it' if file.only else '`skip` names them all'}."
+        for noun, names, kept in zip(
+            ("front end", "recogniser"), (file.features, file.recognisers), used, strict=True
+        )
+        for each in names
+        if each not in kept
+    ]
+    return Study(str(name), file.description, cells, trials, file.classes, study_text(name), notes)
 
 
 def _require(name: str, known: Any, noun: str) -> None:
@@ -92,7 +124,10 @@ def _grid(file: _File) -> Iterator[Cell]:
             raise SonantError(f"[features.{features}] has no nodes.")
         inputs = [list(nodes)[-1], *filter(None, [file.segments])]
         for recogniser, entry in file.recognisers.items():
-            if not file.only or (features, recogniser) in file.only:
+            if (not file.only or (features, recogniser) in file.only) and (
+                features,
+                recogniser,
+            ) not in file.skip:
                 ending = {
                     "recogniser": {"input": inputs, **entry},
                     "log": {"type": "log", "input": "recogniser"},

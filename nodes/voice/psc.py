@@ -2,8 +2,9 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+import msgspec
 import numpy as np
 
 from sonant.nodes.dsp.kernel import kernel
@@ -54,9 +55,9 @@ def _root_hann(size: int) -> Array:
 
 
 @kernel
-def find_partials(power: Array, bin_hz: float, f0: float) -> Array:
+def find_partials(power: Array, bin_hz: float, f0: float, top_hz: float) -> Array:
     """The harmonic domain: the power of the highest bin within a third of F0 of each multiple of F0."""
-    partials = np.empty(int(MAX_HZ / f0))
+    partials = np.empty(int(top_hz / f0))
     for k in range(len(partials)):
         low = int((k + 2 / 3) * f0 / bin_hz)
         high = int((k + 4 / 3) * f0 / bin_hz)
@@ -164,11 +165,11 @@ def centre_of_gravity(partials: Array, left: int, right: int, f0: float) -> floa
 
 
 @kernel
-def describe(power: Array, bin_hz: float, f0s: Array, features: Array) -> None:
+def describe(power: Array, bin_hz: float, f0s: Array, top_hz: float, features: Array) -> None:
     """Figure 1 from the spectrum on, for each frame. Fills `features` with equation 1."""
     for row in range(len(power)):
         f0 = f0s[row]
-        partials = find_partials(power[row], bin_hz, f0)
+        partials = find_partials(power[row], bin_hz, f0, top_hz)
         envelope = smooth(partials, f0)
         borders = np.empty((len(partials), 2), np.int64)
         count = merge(envelope, borders, grow(envelope, borders), f0)
@@ -187,14 +188,14 @@ def _usable(f0: Array | float) -> Array:
     return np.logical_and(f0 >= LOWEST_F0, f0 <= MAX_HZ / 2)
 
 
-def psc_features(frames: Array, f0: Array, rate: int) -> Array:
+def psc_features(frames: Array, f0: Array, rate: int, top_hz: float = MAX_HZ) -> Array:
     """Equation 1 for each frame: F0, COG1, PSCR and COG2 in Hz, and difdB. NaN where there is no F0."""
     features = np.full((len(frames), 5), np.nan, np.float32)
     voiced = np.flatnonzero(_usable(f0))
     for first in range(0, len(voiced), BATCH):
         rows = voiced[first : first + BATCH]
         found = np.empty((len(rows), 5), np.float32)
-        describe(odft_power(frames[rows]), rate / frames.shape[1], f0[rows].astype(np.float64), found)
+        describe(odft_power(frames[rows]), rate / frames.shape[1], f0[rows].astype(np.float64), top_hz, found)
         features[rows] = found
     return features
 
@@ -210,7 +211,7 @@ def find_clusters(frame: Array, f0: float, rate: int) -> Clusters | None:
     if not _usable(f0):
         return None
     f0 = float(f0)
-    partials = find_partials(odft_power(np.asarray(frame, np.float32)), rate / len(frame), f0)
+    partials = find_partials(odft_power(np.asarray(frame, np.float32)), rate / len(frame), f0, MAX_HZ)
     envelope = smooth(partials, f0)
     borders = np.empty((len(partials), 2), np.int64)
     borders = borders[: merge(envelope, borders, grow(envelope, borders), f0)]
@@ -237,7 +238,7 @@ class Psc(Node):
     Where the paper is silent:
 
     - A frame's mean is removed. A partial is the highest bin within a third of F0 of a multiple of F0.
-    - Partials reach 4 kHz, so that every sample rate gives the same clusters.
+
     - Smoothing averages decibels under a triangle that reaches 400 Hz, or 1.5 partials, to each side.
     - A cluster grows only downhill, taking its higher neighbour first. Its average is of smoothed decibels.
     - Clusters are close enough to merge when the partials between them span at most 150 Hz. The most alike
@@ -247,12 +248,18 @@ class Psc(Node):
 
     normalise: bool = False
     """Give the four F0-normalised features of equation 3 instead of the five of equation 1."""
+    high_hz: Annotated[float, msgspec.Meta(ge=MAX_HZ, le=24_000)] = MAX_HZ
+    """How far partials reach, within the recording. The default gives every sample rate the same clusters.
+
+    The paper takes its whole band, which is 16000.
+    """
 
     def configure(self, frames: FramesSpec, pitch: TrackSpec) -> TrackSpec:
         self._rate, self._f0 = frames.rate, pitch.index("f0")
+        self._top = float(min(self.high_hz, max(MAX_HZ, frames.rate / 2)))
         columns = ("cog1", "pscr", "cog2", "difdb")
         return frames.track(*columns) if self.normalise else frames.track("psc_f0", *columns)
 
     def process(self, frames: Array, pitch: Array) -> Array:
-        features = psc_features(frames, pitch[:, self._f0], self._rate)
+        features = psc_features(frames, pitch[:, self._f0], self._rate, self._top)
         return normalise_by_f0(features) if self.normalise else features

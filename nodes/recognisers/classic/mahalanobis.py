@@ -39,10 +39,10 @@ def squared_distances(vector: Array, means: Array, whiteners: Array) -> Array:
 class Mahalanobis(SegmentRecogniser):
     """Name a steady sound by the class nearest in Mahalanobis distance, as in Ferreira (2008).
 
-    Inputs: a track and, optionally, an endpointer. A segment is one vector, the median of its complete rows,
-    where the paper decides frame by frame. Each class has its own mean and covariance, steadied by the
-    variance of all rows about their class means, which counts as one more take. Confidence is the best
-    class's share of `exp(-distance² / 2)`.
+    Inputs: a track and, optionally, an endpointer. A segment is one vector, the median of its complete rows.
+    The `psc` study also decides frame by frame, as the paper does. Each class has its own mean and
+    covariance, steadied by the variance of all rows about their class means, which counts as one more take.
+    Confidence is the best class's share of `exp(-distance² / 2)`.
     """
 
     covariance: Literal["diagonal", "full"] = "diagonal"

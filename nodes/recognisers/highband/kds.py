@@ -19,7 +19,9 @@ MOST_ROWS = 400
 MOST_SEGMENTS = 3000
 """Training costs their square."""
 _REMEMBERED = 2048
-"""Segments whose kernels are kept between folds: 16 MiB of them."""
+"""Segments whose kernels are kept between folds: 16 MiB of them for each width."""
+_WIDTH_STEPS = (1.0, 0.25, 4.0, 16.0)
+"""The multiples of `width` that tuning tries. The first wins a tie."""
 
 
 def _unit_system(rows: bytes, columns: int, scale: float, order: int, decay: float) -> System:
@@ -30,12 +32,24 @@ def _unit_system(rows: bytes, columns: int, scale: float, order: int, decay: flo
 
 
 # Every fold of a cross-validation trains on nearly the same segments.
-_training_system = functools.lru_cache(maxsize=_REMEMBERED)(_unit_system)
+_training_system = functools.lru_cache(maxsize=2 * _REMEMBERED)(_unit_system)
 
 
-@functools.lru_cache(maxsize=1)
-def _table(decay: float) -> KernelTable:
+@functools.lru_cache(maxsize=2 * len(_WIDTH_STEPS))
+def _table(decay: float, scale: float) -> KernelTable:
     return KernelTable(decay, _REMEMBERED)
+
+
+def leave_one_out_accuracy(gram: Array, targets: Array, cost: float) -> float:
+    """Of least-squares SVMs on a kernel, for which it has a closed form (Cawley and Talbot 2004)."""
+    from scipy.linalg import lapack
+
+    signs = np.where(targets[:, None] == np.arange(targets.max() + 1), 1.0, -1.0)
+    # The constant in the kernel stands for an intercept.
+    factor = np.linalg.cholesky(gram + 1 + np.eye(len(gram)) * max(1 / cost, 1e-3))
+    root = lapack.dtrtri(factor, lower=True)[0]
+    left_out = signs - root.T @ (root @ signs) / np.square(root).sum(axis=0)[:, None]
+    return float(np.mean(left_out.argmax(axis=1) == targets))
 
 
 def _usable(rows: Array) -> Array:
@@ -53,7 +67,7 @@ class Kds(SegmentRecogniser):
     Kernel PCA on a Gaussian kernel turns a segment's rows into states, and least squares finds their
     transition. Systems are compared by the Binet-Cauchy trace kernel, in closed form and normalised, and one
     support vector machine for each label sets it against the rest. The paper gives no order, and picks the
-    Gaussian's width by the score; here the width follows the spread of the training rows.
+    Gaussian's width by leave-one-out, as `tune` does. Otherwise it follows the spread of the training rows.
 
     Columns should share a unit, as cepstra do. Only the middle 400 rows of a segment count. Training compares
     every pair of segments, and takes at most 3000.
@@ -65,6 +79,10 @@ class Kds(SegmentRecogniser):
     """The paper's λ: how much each row counts for against the one before."""
     width: Annotated[float, msgspec.Meta(ge=0.01, le=100)] = 0.5
     """The squared distance at which rows' kernel is 1/e, in total variances of the training rows."""
+    tune: bool = False
+    """Choose among a quarter of `width`, itself, and 4 and 16 times, by leave-one-out within the training
+    set.
+    """
     cost: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 10.0
     """The machines' penalty for a training segment on the wrong side of the margin."""
 
@@ -79,10 +97,20 @@ class Kds(SegmentRecogniser):
             raise SonantError(f"its input has no full row in any take of '{min(unheard)}'.")
         variance = float(np.concatenate([rows[::4] for rows, _ in kept]).var(axis=0, dtype=np.float64).sum())
         # Rounded to a power of two, the width is the same in most folds, which can then share their work.
-        self._scale = float(self.width * 2 ** np.round(np.log2(max(variance, 1e-12)))) ** -0.5
-        systems = [_training_system(rows.tobytes(), *self._settings) for rows, _ in kept]
+        width = self.width * 2 ** np.round(np.log2(max(variance, 1e-12)))
+        segments = [rows.tobytes() for rows, _ in kept]
         targets = np.array([self.labels.index(label) for _, label in kept])
-        machines = OneVersusRestSvm.fit(_table(self.decay).between(systems, systems), targets, cost=self.cost)
+
+        def compare(step: float) -> tuple[list[System], Array]:
+            self._scale = float(step * width) ** -0.5
+            systems = [_training_system(segment, *self._settings) for segment in segments]
+            return systems, _table(self.decay, self._scale).between(systems, systems)
+
+        def merit(step: float) -> float:
+            return leave_one_out_accuracy(compare(step)[1], targets, self.cost)
+
+        systems, gram = compare(max(_WIDTH_STEPS, key=merit) if self.tune else 1.0)
+        machines = OneVersusRestSvm.fit(gram, targets, cost=self.cost)
         return machines.store() | {
             "scale": self._scale,
             "lengths": np.array([len(system.frames) for system in systems]),
@@ -116,7 +144,7 @@ class Kds(SegmentRecogniser):
         if not len(rows := _usable(rows)):
             return Guess()
         system = _unit_system(rows.tobytes(), *self._settings)
-        similarities = _table(self.decay).between([system], self._systems)[0]
+        similarities = _table(self.decay, self._scale).between([system], self._systems)[0]
         target, confidence = self._svms.decide(similarities)
         return Guess(self.labels[target], confidence)
 

@@ -92,6 +92,10 @@ class PhoneRecogniser(Recogniser):
         """
         raise NotImplementedError
 
+    def span_likelihoods(self, scores: Array) -> Array:
+        """The log likelihood of each phone, from the scores of a given span's rows."""
+        return self._loop.hmms.forward(scores)
+
     def configure(self, track: TrackSpec) -> EventsSpec:
         self.track = track
         self._folding = False
@@ -228,7 +232,7 @@ class PhoneRecogniser(Recogniser):
         named = len(self.labels)
         if not len(scores) or (still.all() and self._pause >= named):
             return "", 0.0
-        evidence = self._loop.hmms.forward(scores) / (2 * self.overcount)
+        evidence = self.span_likelihoods(scores) / (2 * self.overcount)
         belief = np.exp(log_softmax((evidence + self.bigram_weight * np.log(self._expected))[:named]))
         self._expected = belief @ self._bigram[:named]
         return self.labels[belief.argmax()], float(belief.max())

@@ -25,6 +25,7 @@ def evaluate(
     ] = None,
     as_json: options.Json = False,
     report: options.Report = None,
+    predictions: options.Predictions = None,
     force: options.Force = False,
     settings: options.Settings = None,
     plugins: options.Plugins = None,
@@ -32,21 +33,23 @@ def evaluate(
     cluster: options.Cluster = None,
 ) -> None:
     """Cross-validate a graph, or score a trained model."""
+    import tomli_w
+
     from sonant.cli.console import list_problems, print_table, progress_bars
-    from sonant.cli.results import outputs_for, print_json, print_tables
+    from sonant.cli.results import claim_results, outputs_for, print_json, print_tables, this_command
     from sonant.corpus import read_corpus
     from sonant.graphs import load
     from sonant.graphs.graph import parse_settings
+    from sonant.io.tables import write_columns
     from sonant.lab import evaluation
-    from sonant.lab.page import write_page
+    from sonant.lab.page import Provenance, write_page
     from sonant.lab.summary import evaluation_tables
     from sonant.runtime.pool import Workers
 
     loaded = load(graph, parse_settings(settings or ()), bundled=False)
     recordings = read_corpus(corpus, tier=options.only_tier(tier), grids=annotations)
     with outputs_for(recordings, graph, corpus, *plugins or (), force=force) as outputs:
-        if report:
-            outputs.claim(report)
+        claim_results(outputs, report, predictions)
         with Workers(jobs, cluster) as workers, progress_bars() as progress:
             result = evaluation.evaluate(
                 loaded, recordings, split=split, folds=folds, label=label, snr_db=snr, by=by or (), node=node,
@@ -54,9 +57,11 @@ def evaluate(
             )  # fmt: skip
         tables, confusion = evaluation_tables(result), result.confusion
         if report:
-            write_page(
-                report, f"{Path(graph).name} on {corpus.name}", tables, {graph: confusion}, result.problems
-            )
+            source = Provenance(str(corpus), recordings, this_command(), tomli_w.dumps(loaded.to_table()))
+            title = f"{Path(graph).name} on {corpus.name}"
+            write_page(report, title, tables, {graph: confusion}, result.problems, source)
+        if predictions:
+            write_columns(predictions, result.predictions())
     if as_json:
         print_json(result.to_json())
     else:

@@ -1,7 +1,6 @@
 """`sonant measure`."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -91,7 +90,7 @@ def measure(
 ) -> None:
     """Make a table of duration, F0 and formants, with a row for each vowel."""
     from sonant.cli.console import complain, list_problems, progress_bars
-    from sonant.cli.results import outputs_for
+    from sonant.cli.results import outputs_for, this_command
     from sonant.corpus.layouts import find_corpus
     from sonant.graphs.graph import parse_settings
     from sonant.lab.measure import methods as wording
@@ -110,7 +109,7 @@ def measure(
     recordings = find_corpus(corpus, annotated=bool(tier), grids=annotations)
     selection = Selection(tier or (), word_tier, labels, speaker, channel_of(graph))
     tokens, problems, passed_over = find_tokens(recordings, selection)
-    command = shlex.join(["sonant", *sys.argv[1:]])
+    command = this_command()
     products = Products(
         table=output,
         normalisations=normalise or (),

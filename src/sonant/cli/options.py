@@ -64,4 +64,7 @@ Cluster = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Share the work on a Dask cluster that you trust.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Predictions = Annotated[
+    Path | None, typer.Option(metavar="TABLE", help="Write every decision beside its answer.")
+]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained HTML report.")]

@@ -1,6 +1,8 @@
 """What the commands that write results share."""
 
 import json
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +11,8 @@ from sonant.cli.console import print_table
 from sonant.corpus import Recording
 from sonant.corpus.layouts import MANIFEST_NAME
 from sonant.io.outputs import Outputs
+from sonant.io.tables import check_format
+from sonant.protocol import SonantError
 
 if TYPE_CHECKING:
     from sonant.lab.summary import Table
@@ -22,6 +26,19 @@ def outputs_for(
     return Outputs(
         [*named, *(Path(name) / MANIFEST_NAME for name in named), *files], force=force, again=again
     )
+
+
+def claim_results(outputs: Outputs, report: Path | None, predictions: Path | None) -> None:
+    if predictions:
+        check_format(predictions)
+    if report and predictions and report.resolve() == predictions.resolve():
+        raise SonantError("--report and --predictions each need a file of their own.")
+    for path in filter(None, (report, predictions)):
+        outputs.claim(path)
+
+
+def this_command() -> str:
+    return shlex.join(["sonant", *sys.argv[1:]])
 
 
 def print_tables(tables: Sequence["Table"]) -> None:

@@ -7,7 +7,7 @@ import json
 import re
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -22,6 +22,7 @@ from sonant.protocol import Array, SonantError, suggest
 Write = Callable[[Batch], None]
 
 _PARQUET_GROUP_ROWS = 2**15
+_BATCH_ROWS = 4096
 
 
 def number_cells(values: Any, kind: type, missing: str = "") -> list[str]:
@@ -172,3 +173,12 @@ def open_table(path: Path, columns: Columns, token: str = "", *, for_excel: bool
         opener = functools.partial(line_table, opening=codecs.BOM_UTF8)
     with whole_file(path, token) as partial, opener(partial, columns) as write:
         yield write
+
+
+def write_columns(path: Path, columns: Mapping[str, Array]) -> None:
+    """Write a table that is already in memory, for a spreadsheet among other readers."""
+    by_size: dict[str, type] = {"f4": np.float32, "f8": float, "i8": int}
+    kinds = {name: by_size.get(column.dtype.str[1:], str) for name, column in columns.items()}
+    with open_table(path, kinds, for_excel=True) as write:
+        for first in range(0, len(next(iter(columns.values()))), _BATCH_ROWS):
+            write({name: column[first : first + _BATCH_ROWS] for name, column in columns.items()})

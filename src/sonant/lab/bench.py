@@ -1,8 +1,9 @@
 """Scores graphs on a corpus, computing each set of features once."""
 
 import json
+import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sonant.corpus import Recording
@@ -10,11 +11,11 @@ from sonant.corpus.manifest import relabel
 from sonant.graphs import Graph, check
 from sonant.lab.anonymity import may_share_speakers
 from sonant.lab.features import Features, Treatment, copies_for, extract, fit_rate, labelled, recogniser_of
-from sonant.lab.fitting import Answers, answer, run_fold
+from sonant.lab.fitting import Answers, answer, run_fold, run_timed_fold, single_rows
 from sonant.lab.results import Evaluation
 from sonant.lab.scores import Edits, Outcome
-from sonant.lab.splits import given_fold, split_corpus
-from sonant.protocol import SonantError, Take, suggest
+from sonant.lab.splits import Fold, given_fold, split_corpus
+from sonant.protocol import Event, SonantError, Take, suggest
 from sonant.runtime.pool import Workers
 from sonant.runtime.report import Progress, no_progress
 
@@ -36,6 +37,15 @@ class Trial:
     centre_ms: float | None = None
     by: Sequence[str] = ()
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    fade_ms: float = 0.0
+    rows: int | None = None
+    """Learn from and score so many rows of each segment, each as a decision of its own."""
+    score_training: bool = False
+    timed: bool = False
+    """Whether its times will be compared, and so must leave out importing and compiling."""
+
+    def treatment(self, copies: int, snr_db: float | None) -> Treatment:
+        return Treatment(copies, snr_db, self.centre_ms, self.fade_ms)
 
 
 def with_labels(graph: Graph, recordings: Sequence[Recording], column: str | None) -> list[Recording]:
@@ -60,6 +70,10 @@ class Bench:
         self._front_end = ""
         self._features: dict[object, Features] = {}
 
+    def fitted(self, graph: Graph) -> Graph:
+        """The graph, listening no higher than the corpus reaches."""
+        return fit_rate(graph, self._recordings)
+
     def evaluate(self, graph: Graph, trial: Trial) -> list[Evaluation]:
         """One result for each noise level. A graph is trained in every fold; a model is scored as it is."""
         columns = {column for recording in self._recordings for column in recording.columns}
@@ -72,42 +86,55 @@ class Bench:
         graph = fit_rate(graph, recordings)
         # A split that cannot work is refused before any features are computed.
         split_corpus({i: each for i, each in enumerate(recordings) if each.labels}, trial.split, trial.folds)
-        training = self._extract(
-            graph, recordings, Treatment(copies_for(graph, len(recordings)), None, trial.centre_ms)
-        )
+        training = self._extract(graph, recordings, trial.treatment(copies_for(graph, len(recordings)), None))
         tests = [
-            training if snr is None else self._extract(graph, recordings, Treatment(0, snr, trial.centre_ms))
+            training if snr is None else self._extract(graph, recordings, trial.treatment(0, snr))
             for snr in trial.snr_db
+        ]
+        tests += [training] * trial.score_training
+        taught = _in_units(graph, training.takes, trial.rows)
+        asked = [
+            _in_units(graph, {i: takes[:1] for i, takes in test.takes.items()}, trial.rows) for test in tests
         ]
         subsets: dict[str, dict[int, Recording]] = defaultdict(dict)
         for index in training.takes:
             subsets[recordings[index].columns.get(trial.within or "", "")][index] = recordings[index]
         splits = [split_corpus(subset, trial.split, trial.folds) for subset in subsets.values()]
         folds = [fold for split in splits for fold in split.folds]
+        levels = len(trial.snr_db)
+
+        def questions(fold: Fold) -> list[list[Take]]:
+            sides = [fold.test] * levels + [fold.train] * trial.score_training
+            return [
+                [take for index in side for take in takes[index]]
+                for takes, side in zip(asked, sides, strict=True)
+            ]
+
         jobs = (
-            (
-                graph,
-                [take for index in fold.train for take in training.takes[index]],
-                [[test.takes[index][0] for index in fold.test] for test in tests],
-            )
+            (graph, [take for index in fold.train for take in taught[index]], questions(fold))
             for fold in folds
         )
         train_s, answers = 0.0, []
         self._progress("Folds", 0, len(folds))
-        for seconds, answered in self._workers.map(run_fold, jobs):
+        for seconds, answered in self._workers.map(run_timed_fold if trial.timed else run_fold, jobs):
             train_s += seconds
             answers.append(answered)
             self._progress("Folds", len(answers), len(folds))
-        description = splits[0].description + (f", within each {trial.within}" if trial.within else "")
+        description = " or ".join(dict.fromkeys(split.description for split in splits))
+        description += f", within each {trial.within}" if trial.within else ""
         if recogniser_of(check(graph))[1].labels:
             description = "none, as the graph's own rules are scored as they stand on every recording"
         blank = Evaluation(graph.origin, description, any(split.shares_speakers for split in splits), ())
-        blank = replace(blank, train_s=train_s, problems=training.problems)
-        scored = [recordings[index] for fold in folds for index in fold.test]
-        return [
-            _gather(replace(blank, snr_db=snr), scored, [fold[level] for fold in answers], trial)
-            for level, snr in enumerate(trial.snr_db)
-        ]
+        unit = f"one of up to {trial.rows} rows from the middle of a token" if trial.rows else ""
+        blank = replace(blank, train_s=train_s, problems=training.problems, unit=unit)
+
+        def at_level(level: int, blank: Evaluation) -> Evaluation:
+            scored = [(questions(fold)[level], own[level]) for fold, own in zip(folds, answers, strict=True)]
+            return _gather(blank, recordings, scored, trial)
+
+        if trial.score_training:
+            blank = replace(blank, training_accuracy=at_level(levels, blank).accuracy)
+        return [at_level(level, replace(blank, snr_db=snr)) for level, snr in enumerate(trial.snr_db)]
 
     def _score_model(self, model: Graph, recordings: list[Recording], trial: Trial) -> list[Evaluation]:
         if trial.split or trial.folds:
@@ -121,10 +148,10 @@ class Bench:
         shared = may_share_speakers(about, (each.speaker for each in recordings))
         results = []
         for snr in trial.snr_db:
-            features = self._extract(model, recordings, Treatment(0, snr, trial.centre_ms))
-            answers = answer(model, [takes[0] for takes in features.takes.values()])
+            features = self._extract(model, recordings, trial.treatment(0, snr))
+            takes = [takes[0] for takes in features.takes.values()]
             blank = Evaluation(model.origin, description, shared, (), snr, problems=features.problems)
-            results.append(_gather(blank, [recordings[index] for index in features.takes], [answers], trial))
+            results.append(_gather(blank, recordings, [(takes, answer(model, takes))], trial))
         return results
 
     def _extract(self, graph: Graph, recordings: list[Recording], treatment: Treatment) -> Features:
@@ -148,18 +175,44 @@ class Bench:
         return Features(takes, found.problems)
 
 
-def _gather(
-    blank: Evaluation, scored: Sequence[Recording], answers: Sequence[Answers], trial: Trial
-) -> Evaluation:
-    decided = [events for answered in answers for events in answered.events]
-    outcomes = [
-        Outcome(
-            recording.clip.name, truth, event.best, bool(event.label), recording.columns, event.confidence
+def _in_units(graph: Graph, takes: dict[int, list[Take]], rows: int | None) -> dict[int, list[Take]]:
+    """Each recording's takes, whole or as single rows."""
+    if not rows:
+        return takes
+    singles = single_rows(graph, (take for own in takes.values() for take in own), rows)
+    return {index: [single for _ in own for single in next(singles)] for index, own in takes.items()}
+
+
+def _outcomes(
+    recording: Recording, take: Take, events: Sequence[Event], rate: int, fold: int
+) -> Iterator[Outcome]:
+    offset = take.item.offset
+    for truth, span, event in zip(take.labels, take.item.spans or (), events, strict=True):
+        start, end = (span.start, span.end) if span.end < math.inf else (event.start / rate, event.end / rate)
+        yield Outcome(
+            *(recording.clip.name, truth, event.best, bool(event.label), recording.columns),
+            *(event.confidence, take.origin, offset + start, offset + end, fold),
         )
-        for recording, events in zip(scored, decided, strict=True)
-        for truth, event in zip(recording.labels, events, strict=True)
+
+
+def _gather(
+    blank: Evaluation,
+    recordings: Sequence[Recording],
+    scored: Sequence[tuple[list[Take], Answers]],
+    trial: Trial,
+) -> Evaluation:
+    """`scored` has each fold's takes and what was made of them."""
+    answers = [answered for _, answered in scored]
+    outcomes = [
+        outcome
+        for fold, (takes, answered) in enumerate(scored, 1)
+        for take, events in zip(takes, answered.events, strict=True)
+        for outcome in _outcomes(recordings[take.origin], take, events, answered.rate, fold)
     ]
-    few = 1 < len({recording.speaker for recording in scored}) <= _FEW_SPEAKERS
+    if trial.rows or trial.centre_ms:
+        # What was heard is only part of the token, and its times are not the recording's.
+        outcomes = [replace(each, start=math.nan, end=math.nan) for each in outcomes]
+    few = 1 < len({each.columns.get("speaker", "") for each in outcomes}) <= _FEW_SPEAKERS
     by = trial.by or [*filter(None, [trial.within]), *_DEFAULT_BREAKDOWNS, *["speaker"] * few]
     result = replace(blank, outcomes=outcomes, by=by, classes=trial.classes)
     result = replace(result, test_s=sum(answered.seconds for answered in answers))

@@ -38,6 +38,8 @@ class Treatment:
     """White noise to add, over the graph's band, this far below the recording's mean power."""
     centre_ms: float | None = None
     """Keep only this much, around the centre of the recording's energy."""
+    fade_ms: float = 0.0
+    """Fade that much in and out, by halves of a Hann window."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,7 @@ class _Listener:
             if len(spans) != 1:
                 raise SonantError("centre_ms needs a corpus with one label for each recording.")
             samples, spans = _centre(samples, round(treatment.centre_ms * self._rate / 1000)), (Span(),)
+            samples = _faded(samples, round(treatment.fade_ms * self._rate / 1000))
         # Seeded by the sound itself, so that neither order nor sharding changes a copy.
         seed = zlib.crc32(samples.tobytes())
         if treatment.snr_db is not None:
@@ -188,6 +191,14 @@ def _centre(samples: Array, length: int) -> Array:
     middle = round(float(power @ np.arange(len(power)) / power.sum()))
     first = max(0, min(middle - length // 2, len(samples) - length))
     return samples[first : first + length]
+
+
+def _faded(samples: Array, length: int) -> Array:
+    if not length:
+        return samples
+    places = np.arange(len(samples)) + 0.5
+    ramps = np.sin(np.pi / 2 * np.minimum(1, np.minimum(places, places[::-1]) / length)) ** 2
+    return np.asarray((samples - samples.mean()) * ramps, np.float32)
 
 
 def alter(samples: Array, rate: int, training: Training, random: np.random.Generator) -> tuple[Array, float]:

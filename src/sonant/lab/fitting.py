@@ -2,18 +2,26 @@
 
 import dataclasses
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
+import numpy as np
 
 from sonant.graphs import Graph, NodeState, check
 from sonant.graphs.graph import blame
 from sonant.graphs.model import pack, unpack
 from sonant.lab.features import recogniser_of
 from sonant.lab.scores import SILENCE, Edits, edits, merge_silence
-from sonant.protocol import Event, Item, Recogniser, SonantError, Take
+from sonant.nodes.recognisers.segments import SegmentRecogniser
+from sonant.protocol import Event, Events, Item, Recogniser, SonantError, Span, Take
 from sonant.runtime.stage import NodeError
+
+_REHEARSED_LABELS, _REHEARSED_TAKES = 3, 6
+_rehearsed: set[str] = set()
+"""The recognisers that this process has trained and run."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,8 @@ class Answers:
     speech_edits: Edits | None
     """The same with silence left out of both sequences."""
     seconds: float
+    rate: int
+    """Of the samples that the events are timed in."""
 
 
 def fit(graph: Graph, takes: Sequence[Take]) -> Graph:
@@ -56,14 +66,14 @@ def answer(model: Graph, takes: Sequence[Take]) -> Answers:
             if len(decided) != len(take.labels):
                 raise SonantError(f"it made {len(decided)} decisions for {len(take.labels)} spans.")
         if not recogniser.continuous:
-            return Answers(events, None, None, seconds)
+            return Answers(events, None, None, seconds, step.spec.rate)
         overall = speech = Edits()
         for take in takes:
             free = _listen(recogniser, take, msgspec.structs.replace(take.item, spans=None))
             said, heard = take.labels, [event.label for event in free if event.label]
             overall += edits(merge_silence(said), merge_silence(heard))
             speech += edits(*([label for label in labels if label != SILENCE] for labels in (said, heard)))
-        return Answers(events, overall, speech, seconds)
+        return Answers(events, overall, speech, seconds, step.spec.rate)
     except Exception as error:
         raise NodeError.of(step.name, error) from error
 
@@ -74,6 +84,58 @@ def run_fold(job: tuple[Graph, Sequence[Take], Sequence[Sequence[Take]]]) -> tup
     began = time.process_time()
     model = fit(graph, training)
     return time.process_time() - began, [answer(model, test) for test in tests]
+
+
+def run_timed_fold(
+    job: tuple[Graph, Sequence[Take], Sequence[Sequence[Take]]],
+) -> tuple[float, list[Answers]]:
+    """The same, after an untimed rehearsal on a few takes has done this process's importing and compiling."""
+    graph, training, _ = job
+    step, _ = recogniser_of(check(graph))
+    if (kind := repr(graph.nodes[step.name])) not in _rehearsed:
+        _rehearsed.add(kind)
+        by_label = defaultdict(list)
+        for take in training:
+            by_label[take.labels[0]].append(take)
+        few = [
+            take for takes in list(by_label.values())[:_REHEARSED_LABELS] for take in takes[:_REHEARSED_TAKES]
+        ]
+        # If so few are too few, the real fold will say what is wrong, or else succeed.
+        with suppress(SonantError):
+            answer(fit(graph, few), few[:1])
+    return run_fold(job)
+
+
+def single_rows(graph: Graph, takes: Iterable[Take], count: int) -> Iterator[list[Take]]:
+    """Each take as takes of one row: the `count` complete rows at the middle of each of its segments.
+
+    A segment that has none gives one empty take, so that it still counts, as an error.
+    """
+    step, recogniser = recogniser_of(check(graph))
+    if not isinstance(recogniser, SegmentRecogniser):
+        raise SonantError(
+            f"{graph.origin}: its recogniser cannot decide on single rows, so it takes no `rows`."
+        )
+    track, hop = recogniser.track, recogniser.track.hop
+    segments = (Events((Event(0, hop),), hop),) * (len(step.inputs) - 1)
+    for take in takes:
+        # Spans are told apart by their places, since silent ones are left out of the examples.
+        places = tuple(map(str, range(len(take.labels))))
+        cut = {
+            each.label: each.rows for each in recogniser.examples(dataclasses.replace(take, labels=places))
+        }
+        singles = []
+        item = msgspec.structs.replace(take.item, spans=(Span(),))
+        for place, label in zip(places, take.labels, strict=True):
+            rows = cut.get(place, track.empty())
+            rows = rows[np.isfinite(rows).all(axis=1)]
+            rows = rows[max(0, len(rows) - count) // 2 :][:count]
+
+            singles += [
+                dataclasses.replace(take, item=item, inputs=(row[None], *segments), labels=(label,))
+                for row in (rows if len(rows) else np.full((1, len(track.columns)), np.nan, np.float32))
+            ]
+        yield singles
 
 
 def _listen(recogniser: Recogniser, take: Take, item: Item) -> list[Event]:

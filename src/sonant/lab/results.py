@@ -6,8 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from sonant import __version__
 from sonant.lab.scores import Confusion, Edits, Outcome, Score, confusion, score, score_by
+from sonant.lab.significance import Difference, compare
+from sonant.protocol import Array, SonantError
 from sonant.runtime.report import Problem
 
 SHARED_SPEAKERS = "Training and test may share speakers, so this says nothing of new voices."
@@ -31,6 +35,10 @@ class Evaluation:
     train_s: float = 0.0
     test_s: float = 0.0
     problems: Sequence[Problem] = ()
+    training_accuracy: float | None = None
+    """On the recordings that each fold learnt from, if that was asked for."""
+    unit: str = ""
+    """What one decision is about, if not a whole labelled stretch."""
 
     @cached_property
     def score(self) -> Score:
@@ -66,8 +74,46 @@ class Evaluation:
     def _by_column(self, column: str) -> dict[str, Score]:
         return score_by(self.outcomes, lambda each: each.columns.get(column, ""))
 
+    def compare(self, other: "Evaluation") -> Difference:
+        """By how much this is more accurate than another result on the same corpus, and whether that is
+        chance.
+
+        For example:
+
+            sonant.evaluate("psc", corpus).compare(sonant.evaluate("fuzzy", corpus)).p
+        """
+        if not isinstance(other, Evaluation):
+            raise SonantError(f"an evaluation compares with another, not with {other!r:.60}.")
+        mine, theirs = ({each.recording: each.file for each in one.outcomes} for one in (self, other))
+        if not (shared := mine.keys() & theirs.keys()) or any(mine[k] != theirs[k] for k in shared):
+            raise SonantError(
+                "a paired test needs two results on the same recordings, listed in the same order."
+            )
+        return compare([self.outcomes, other.outcomes], [(0, 1)])[0]
+
+    def predictions(self) -> dict[str, Array]:
+        """Every decision beside its answer, as one array a column. Times are in seconds."""
+        outcomes = self.outcomes
+
+        def column(name: str, kind: type) -> Array:
+            return np.array([getattr(each, name) for each in outcomes], kind)
+
+        return {
+            "fold": column("fold", np.int64),
+            "file": column("file", object),
+            "speaker": np.array([each.columns.get("speaker", "") for each in outcomes], object),
+            "start": column("start", float).round(6),
+            "end": column("end", float).round(6),
+            "truth": column("truth", object),
+            "best": column("best", object),
+            "right": column("right", np.int64),
+            "accepted": column("accepted", np.int64),
+            "confidence": column("confidence", np.float32),
+        }
+
     def to_json(self) -> dict[str, Any]:
         result = {
+            "version": __version__,
             "graph": self.graph,
             "split": self.split,
             "shares_speakers": self.shares_speakers,
@@ -84,6 +130,8 @@ class Evaluation:
             "test_seconds": self.test_s,
             "problems": msgspec.to_builtins(self.problems),
         }
+        if self.training_accuracy is not None:
+            result["training_accuracy"] = self.training_accuracy
         if self.edits and self.speech_edits:
             result |= {"error_rate": self.edits.rate, **asdict(self.edits)}
             result["error_rate_without_silence"] = self.speech_edits.rate

@@ -23,6 +23,12 @@ class Outcome:
     accepted: bool
     columns: Mapping[str, str]
     confidence: float | None = None
+    recording: int = 0
+    """Its recording's place in the corpus."""
+    start: float = 0.0
+    end: float = 0.0
+    """In seconds from the start of the file."""
+    fold: int = 1
 
     @property
     def right(self) -> bool:

@@ -1,12 +1,12 @@
 """Everything that measuring a corpus writes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sonant.io.atomic import whole_file, writing
 from sonant.io.outputs import Outputs
-from sonant.io.tables import check_format, open_table
+from sonant.io.tables import check_format, write_columns
 from sonant.lab.measure.columns import tabulate
 from sonant.lab.measure.measuring import Measured
 from sonant.lab.measure.methods import describe, describe_products
@@ -14,12 +14,9 @@ from sonant.lab.measure.normalisation import check_methods, normalise_all
 from sonant.lab.measure.readings import Readings
 from sonant.lab.measure.request import Request
 from sonant.lab.measure.summaries import parse_pairs, spaces, summarise
-from sonant.lab.measure.table import kinds_of
 from sonant.lab.measure.tokens import Token, label_pattern
-from sonant.protocol import Array, SonantError
+from sonant.protocol import SonantError
 from sonant.runtime.report import Progress
-
-_BATCH_ROWS = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,11 +83,11 @@ class Products:
     def write(self, measured: Measured, outputs: Outputs, progress: Progress) -> list[str]:
         """Write it all. Returns anything that the user should be told."""
         table, notes = measured.table, []
-        _write_table(self.table, table.columns)
+        write_columns(self.table, table.columns)
         if self.summary:
-            _write_table(self.summary, summarise(table, self.group))
+            write_columns(self.summary, summarise(table, self.group))
         if self.space:
-            _write_table(self.space, spaces(table, self.pairs, self.group))
+            write_columns(self.space, spaces(table, self.pairs, self.group))
         if self.methods:
             more = describe_products(chart=bool(self.chart), space=bool(self.space), pillai=bool(self.pairs))
             with whole_file(self.methods) as partial:
@@ -115,9 +112,3 @@ class Products:
             drawn = draw_spectrograms(measured, rows, self.spectrograms, outputs, progress)
             notes.append(f"{drawn} spectrogram(s) are in {self.spectrograms}.")
         return notes
-
-
-def _write_table(path: Path, columns: Mapping[str, Array]) -> None:
-    with open_table(path, kinds_of(columns), for_excel=True) as write:
-        for first in range(0, len(columns["speaker"]), _BATCH_ROWS):
-            write({name: column[first : first + _BATCH_ROWS] for name, column in columns.items()})

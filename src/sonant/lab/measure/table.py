@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -94,11 +94,6 @@ class VowelTable:
     def trusted(self) -> Array:
         """The rows that have values and no flag. Only they count in statistics."""
         return np.asarray((self["flag"] == "") & (self["skipped"] == ""), bool)
-
-
-def kinds_of(columns: Mapping[str, Array]) -> dict[str, type]:
-    by_size: dict[str, type] = {"f4": np.float32, "f8": float, "i8": int}
-    return {name: by_size.get(column.dtype.str[1:], str) for name, column in columns.items()}
 
 
 def _numbers(cells: list[Any]) -> Array:
