@@ -1,6 +1,7 @@
 """The review page, in Chromium."""
 
 import json
+import os
 import signal
 import urllib.error
 import urllib.request
@@ -10,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import chromium
-from support.commands import read_csv, read_until, sonant, started
+from support.commands import read_csv, read_until, sonant, started, wait_for
 from support.vowel_tables import say, write_take
 
 WORD = "<img src=x onerror=alert(1)>{}"
@@ -44,7 +45,10 @@ def table(tmp_path):
 
 @contextmanager
 def reviewing(table, browser):
-    with started("review", table) as run, browser.new_page(viewport={"width": 1280, "height": 800}) as page:
+    with (
+        started("review", table, "--no-browser") as run,
+        browser.new_page(viewport={"width": 1280, "height": 800}) as page,
+    ):
         errors = []
         page.on("pageerror", lambda error: errors.append(error))
         page.add_init_script(NOTE_PLAYS)
@@ -130,7 +134,9 @@ def test_rows_are_chosen_on_a_chart_of_50000(table, browser):
 
 
 def test_only_its_own_page_is_answered_and_only_about_its_own_rows(table):
-    with started("review", table) as run:
+    (browser := table.with_name("browser")).write_text('#!/bin/sh\necho "$1" > "$0.opened"\n')
+    browser.chmod(0o700)
+    with started("review", table, env=os.environ | {"BROWSER": str(browser)}) as run:
         address = read_until(run.stderr, "The review page is at").split()[-1]
         root = address.rsplit("/", 2)[0]
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -144,6 +150,9 @@ def test_only_its_own_page_is_answered_and_only_about_its_own_rows(table):
                 with refusal:
                     return refusal.code
 
+        opened = table.with_name("browser.opened")
+        ticket = wait_for(lambda: opened.exists() and opened.read_text().strip())
+        assert address not in ticket and [status(ticket), status(ticket)] == [200, 403]
         assert status(f"{address}rows/0") == 200
         assert status(f"{root}/rows/0") == 403
         assert status(f"{address}rows/0", Host="elsewhere.invalid") == 403

@@ -12,13 +12,16 @@ def review(
     corpus: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Where the recordings are, if they have moved.")
     ] = None,
-    web: Annotated[
-        int, typer.Option(metavar="PORT", min=0, max=65535, help="The page's port. Any free one by default.")
+    port: Annotated[
+        int,
+        typer.Option(
+            "--port", metavar="PORT", min=0, max=65535, help="The page's port. Any free one by default."
+        ),
     ] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page, when run from a terminal.")] = True,
+    browser: Annotated[bool, typer.Option(help="Open the page in the browser.")] = True,
 ) -> None:
     """Listen to a table's doubtful rows, and accept, correct or exclude each."""
-    import sys
+
     import threading
     import webbrowser
 
@@ -27,18 +30,18 @@ def review(
     from sonant.review.server import serve
     from sonant.review.session import Session
 
-    def ready(address: str) -> None:
+    def ready(address: str, ticket: str | None) -> None:
         complain(
             "\n".join([*session.warnings, f"The review page is at {address}", "Ctrl-C ends the review."])
         )
-        if browser and sys.stderr.isatty():
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        if ticket:
+            threading.Thread(target=webbrowser.open, args=(ticket,), daemon=True).start()
 
     session = Session(table, corpus)
     # The decisions are read before they are written, so nothing is lost. The claim keeps out a second review.
     with Outputs([table], force=True, again=False) as outputs, suppress(KeyboardInterrupt):
         outputs.claim(session.file)
-        serve(session, web, ready)
+        serve(session, port, ready, ticket=browser)
     if session.file.exists():
         complain(
             f"{session.file} holds {len(session.decisions)} decision(s). Run `sonant measure` again "

@@ -4,33 +4,24 @@ import asyncio
 import socket
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from sonant.lab.measure.decisions import Seconds
 from sonant.protocol import SonantError
 from sonant.review.session import Choice, Session
 from sonant.review.views import view
-from sonant.web import guard
+from sonant.web import guard, site
+from sonant.web.api import as_json, explain_errors
+from sonant.web.ticket import one_ticket
 
 _STATIC = Path(__file__).parent / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _MAX_REQUEST_BYTES = 16 * 1024
 
-
-def _json(content: Any, status: int = 200) -> web.Response:
-    return web.Response(body=msgspec.json.encode(content), status=status, content_type="application/json")
-
-
-@web.middleware
-async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except (SonantError, msgspec.DecodeError) as error:
-        return _json({"error": str(error)}, 400)
+Ready = Callable[[str, str | None], None]
+"""Given the page's address and, if one was asked for, a ticket for the browser to open."""
 
 
 def _routes(session: Session) -> list[web.RouteDef]:
@@ -42,25 +33,25 @@ def _routes(session: Session) -> list[web.RouteDef]:
         return row
 
     async def rows(_: web.Request) -> web.Response:
-        return _json(session.overview())
+        return as_json(session.overview())
 
     async def show(request: web.Request) -> web.Response:
         span = None
         if "start" in request.query:
             times = [request.query.get(name) for name in ("start", "end")]
             span = msgspec.convert(times, tuple[Seconds, Seconds], strict=False)
-        return _json(view(session, row_of(request), span))
+        return as_json(view(session, row_of(request), span))
 
     async def decide(request: web.Request) -> web.Response:
         session.decide(row := row_of(request), msgspec.json.decode(await request.read(), type=Choice))
-        return _json(session.state(row))
+        return as_json(session.state(row))
 
     async def forget(request: web.Request) -> web.Response:
         session.forget(row := row_of(request))
-        return _json(session.state(row))
+        return as_json(session.state(row))
 
     async def undo(_: web.Request) -> web.Response:
-        return _json(None if (row := session.undo()) is None else session.state(row))
+        return as_json(None if (row := session.undo()) is None else session.state(row))
 
     one = "/rows/{row:[0-9]{1,9}}"
     return [
@@ -79,28 +70,32 @@ def _static_route(path: Path) -> web.RouteDef:
     return web.get("/" if path.name == "index.html" else f"/{path.name}", send)
 
 
-async def _serve(session: Session, listener: socket.socket, ready: Callable[[str], None]) -> None:
-    port = listener.getsockname()[1]
-    app = web.Application(
-        middlewares=[guard.only_own_page(port), _explain], client_max_size=_MAX_REQUEST_BYTES
-    )
+async def _serve(session: Session, listener: socket.socket, ready: Ready, *, ticket: bool) -> None:
+    address = site.address(listener)
+    once, redeem = one_ticket(address)
+    middlewares = [*[redeem] * ticket, guard.only_own_page(listener.getsockname()[1]), explain_errors]
+    app = web.Application(middlewares=middlewares, client_max_size=_MAX_REQUEST_BYTES)
     app.on_response_prepare.append(guard.add_safety_headers)
     page = web.Application()
     page.add_routes(
         [*_routes(session), *(_static_route(path) for path in _STATIC.iterdir() if path.suffix in _TYPES)]
     )
-    app.add_subapp(guard.secret_path(port), page)
+    app.add_subapp(guard.secret_path(listener.getsockname()[1]), page)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()
-        ready(f"http://{guard.LOOPBACK}:{port}{guard.secret_path(port)}")
+        ready(address, once if ticket else None)
         await asyncio.Event().wait()
     finally:
         await runner.cleanup()
 
 
-def serve(session: Session, port: int, ready: Callable[[str], None]) -> None:
-    """Serve until interrupted. `ready` is given the page's address. Port 0 is any free one."""
-    with guard.listen(port) as listener:
-        asyncio.run(_serve(session, listener, ready))
+def serve(session: Session, port: int, ready: Ready, *, ticket: bool) -> None:
+    """Serve until interrupted. Port 0 is any free one."""
+    try:
+        listener = guard.listen(port)
+    except SonantError as error:
+        raise SonantError(str(error).replace("--web", "--port")) from error
+    with listener:
+        asyncio.run(_serve(session, listener, ready, ticket=ticket))
