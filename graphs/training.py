@@ -30,3 +30,5 @@ class Training(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     snr_db: tuple[_Decibels, _Decibels] = (5.0, 30.0)
     narrowband: Share = 0
     """Share of copies cut off at 4 kHz, as if recorded at 8 kHz."""
+    other_sounds: Share = 0
+    """For a phone recogniser, the share of copies followed by music, a tone or a noise, as a pause."""

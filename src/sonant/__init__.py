@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sonant.api import Stream, run
+    from sonant.lab.align.api import align
     from sonant.lab.evaluation import evaluate
     from sonant.lab.measure.api import measure, vowel_charts, vowel_space, vowel_summary
     from sonant.lab.studies import study
@@ -16,6 +17,7 @@ __version__ = "0.1.0"
 __all__ = [
     "SonantError",
     "Stream",
+    "align",
     "combine",
     "evaluate",
     "measure",
@@ -32,6 +34,7 @@ __all__ = [
 _HOMES = {
     "SonantError": "sonant.protocol",
     "Stream": "sonant.api",
+    "align": "sonant.lab.align.api",
     "combine": "sonant.lab.training",
     "evaluate": "sonant.lab.evaluation",
     "measure": "sonant.lab.measure.api",

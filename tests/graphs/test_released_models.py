@@ -52,7 +52,7 @@ MODELS = {
         for kind in ("dtw", "hmm", "mlp", "svm", "tree")
     },
     "words": ("words-light", "fsdd/ten-takes.csv", {}),
-    "phone-mlp": ("phones", "arctic-slt", {"training.copies": 0, "phone.hidden": [96]}),
+    "phone-mlp": ("phones-light", "arctic-slt", {"training.copies": 0, "phone.hidden": [96]}),
     "phone-gmm": (graph(CEPSTRA, "phone-gmm", '"track"'), "arctic-slt", {}),
 }
 

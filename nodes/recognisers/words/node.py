@@ -15,7 +15,7 @@ from sonant.nodes.ml.stored import damaged, stored_floats, stored_integers
 from sonant.nodes.ml.vectors import log_softmax, sigmoid
 from sonant.nodes.recognisers.segments import Example, Guess, SegmentRecogniser
 from sonant.nodes.recognisers.words.matching import COLOURS, Embedded, TaughtTakes, embed
-from sonant.protocol import Array, AudioSpec, EventsSpec, Needs, Parameters, node
+from sonant.protocol import Array, AudioSpec, EventsSpec, Needs, Parameters, TrackSpec, node
 
 
 class Rejection(NamedTuple):
@@ -49,6 +49,8 @@ _LOG_ODDS_TO_ACCEPT = 1.2
 _REJECTED_AT_MOST = 0.49
 """Users tell a rejection by a confidence under a half."""
 _LOG_ODDS_A_LENIENCY = 3
+_FEWEST_TEACHERS, _TRIED_TAKES, _STRANGERS_REJECTED, _MOST_ALLOWANCE = 3, 150, 0.08, 0.08
+_SHORTEST_MS, _HISS_DB = 560, 50
 _MOST_TAKES, _FEWEST_A_WORD = 2500, 12
 """Of a large corpus, so many takes are kept in all, to bound the time and memory of a decision."""
 
@@ -65,8 +67,10 @@ class WordMatcher(SegmentRecogniser):
     alike across speakers, rooms and noise. It is compared with each taught take by dynamic time warping.
 
     A word is accepted if it matches well and the next word does not. Less is asked of a voice or a room that
-    is unlike those that taught it, since all of its matches are weaker. A sound that is less like speech than
-    the taught takes is rejected. The confidence is the probability that the sound is the word named.
+    is unlike those that taught it, since all of its matches are weaker. With three teachers or more, each is
+    tried against the others, and the threshold falls if too many of their takes would be rejected. A sound
+    that is less like speech than the taught takes is rejected. The confidence is the probability that
+    the sound is the word named.
     """
 
     leniency: Annotated[float, msgspec.Meta(ge=-5, le=100)] = 0
@@ -90,42 +94,64 @@ class WordMatcher(SegmentRecogniser):
         )
         # Whispers, clicks and hums may be taught too.
         speech = np.quantile([take.speech for take, _ in clean], 0.1) - _SPEECH_MARGIN
-        return TaughtTakes.of(takes).store() | {
+        parameters = TaughtTakes.of(takes).store() | {
+            "allowance": 0.0,
             "words": words,
             "colours": colours,
             "usual_scores": np.clip((usual + np.median(usual)) / 2, *_USUAL_SCORES),
             "usual_distance": float(np.median([_distance(colours, words, t.colour, w) for t, w in clean])),
             "least_speech": float(min(_SURELY_SPEECH, speech)),
         }
+        self.adopt(parameters)
+        speakers = np.array([example.speaker for example in kept])
+        return parameters | {"allowance": self._allowance_for_strangers(takes[:originals], speakers)}
+
+    def _allowance_for_strangers(self, takes: Sequence[Embedded], speakers: Array) -> float:
+        """How far the threshold must fall for most of each teacher's takes to pass on the others' alone."""
+        if len(set(speakers)) < _FEWEST_TEACHERS:
+            return 0.0
+        tried = np.random.default_rng(0).permutation(len(takes))[:_TRIED_TAKES]
+        verdicts = [(self._judge(takes[at], speakers != speakers[at]), self._words[at]) for at in tried]
+        matches = [match for (scores, match), word in verdicts if scores.argmax() == word]
+        return float(np.clip(-np.quantile(matches or [0], _STRANGERS_REJECTED), 0, _MOST_ALLOWANCE))
 
     def adopt(self, parameters: Parameters) -> None:
         self._takes = TaughtTakes.restore(parameters)
         self._words = stored_integers(parameters, "words", len(self._takes.lengths), below=len(self.labels))
         self._colours = stored_floats(parameters, "colours", None, COLOURS, within=(-10, 10))
-        self._counts = np.bincount(self._words[: len(self._colours)], minlength=len(self.labels))
+        self._allowance = float(stored_floats(parameters, "allowance", within=(0, 1)))
+        counts = np.bincount(self._words[: len(self._colours)], minlength=len(self.labels))
         self._usual_scores = stored_floats(parameters, "usual_scores", len(self.labels), within=(-1, 1))
-        if not self._counts.all() or len(self._colours) > len(self._words):
+        if not counts.all() or len(self._colours) > len(self._words):
             raise damaged("words", "lacks a take of some word")
         self._usual_distance = float(stored_floats(parameters, "usual_distance", within=(1e-6, 1e3)))
         self._least_speech = float(stored_floats(parameters, "least_speech", within=(-1e3, 1e3)))
 
-    def guess(self, rows: Array) -> Guess:
-        take = self._embed(rows)
+    def _judge(self, take: Embedded, used: Array) -> tuple[Array, float]:
+        """Each word's score against the taught takes that are `used`, and the match of the best word."""
         nearness = np.exp(_NEAREST * self._takes.similarities(take).clip(-1, 1).astype(np.float64))
-        scores = np.log(np.bincount(self._words, nearness) / self._counts) / _NEAREST
+        # The originals come first. Noisy copies stand in for them, and do not count as more takes.
+        originals = np.flatnonzero(used[: len(self._colours)])
+        counts = np.bincount(self._words[originals], minlength=len(self.labels)).clip(1)
+        scores = np.log(np.bincount(self._words, nearness * used) / counts + 1e-30) / _NEAREST
         word = int(scores.argmax())
         rival = np.delete(scores, word).max(initial=_LEAST_RIVAL)
-        distance = _distance(self._colours, self._words, take.colour, word)
+        distance = _distance(self._colours[originals], self._words[originals], take.colour, word)
         novelty = np.clip(np.log(distance / self._usual_distance), 0, _MOST_NOVELTY)
-        match = (
-            scores[word]
-            + np.dot(REJECTION[:3], [rival, self._usual_scores[word], novelty])
-            - REJECTION.threshold
-        )
+        weighted = np.dot(REJECTION[:3], [rival, self._usual_scores[word], novelty])
+        return scores, scores[word] + weighted - REJECTION.threshold + self._allowance
+
+    def guess(self, rows: Array) -> Guess:
+        take = self._embed(rows)
+        scores, match = self._judge(take, np.ones(len(self._words), bool))
+        word = int(scores.argmax())
         log_odds = REJECTION.log_odds * match - _SPEECH_WEIGHT * max(0, self._least_speech - take.speech)
         log_odds += _LOG_ODDS_A_LENIENCY * self.leniency
         share = np.exp(log_softmax(_NAMING * scores)[word])
-        confidence, accepted = float(share * sigmoid(log_odds + _LOG_ODDS_TO_ACCEPT)), bool(log_odds >= 0)
+        confidence, accepted = (
+            float(share * sigmoid(np.add(log_odds, _LOG_ODDS_TO_ACCEPT))),
+            bool(log_odds >= 0),
+        )
         return Guess(
             self.labels[word], confidence if accepted else min(confidence, _REJECTED_AT_MOST), accepted
         )
@@ -133,14 +159,21 @@ class WordMatcher(SegmentRecogniser):
     def _embed(self, samples: Array, *, keep: bool = False) -> Embedded:
         key = hashlib.sha256(b"%d " % self.track.rate + samples.tobytes()).digest()
         if (take := _taught.get(key)) is None:
-            # An offset would become a step at each end of the resampled sound.
-            sound = resample(samples - samples.mean(), self.track.rate, RATE)[: LONGEST_S * RATE]
-            take = embed(sound if len(sound) else np.zeros(1))
+            take = embed(
+                resample(_with_margins(samples, self.track), self.track.rate, RATE)[: LONGEST_S * RATE]
+            )
         if keep:
             if len(_taught) > _MOST_TAKES:
-                _taught.clear()
+                del _taught[next(iter(_taught))]
             _taught[key] = take
         return take
+
+
+def _with_margins(samples: Array, audio: TrackSpec) -> Array:
+    """A take that was trimmed to the word itself gets a faint background, as one heard live would have."""
+    centred, margin = samples - samples.mean(), max(0, audio.samples(_SHORTEST_MS) - len(samples)) // 2
+    hiss = np.random.default_rng(0).normal(0, centred.std() * 10 ** (-_HISS_DB / 20), 2 * margin)
+    return np.concatenate([hiss[:margin], centred, hiss[margin:]])
 
 
 def _usual_score(takes: Sequence[Embedded]) -> float:

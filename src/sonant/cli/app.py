@@ -5,7 +5,20 @@ from typing import Annotated
 import typer
 
 from sonant import __version__
-from sonant.cli import clinic, demo, evaluate, listing, measure, record, review, run, study, train, voice
+from sonant.cli import (
+    align,
+    clinic,
+    demo,
+    evaluate,
+    listing,
+    measure,
+    record,
+    review,
+    run,
+    study,
+    train,
+    voice,
+)
 
 app = typer.Typer(
     name="sonant",
@@ -40,6 +53,7 @@ app.command()(train.train)
 app.command()(train.combine)
 app.command()(evaluate.evaluate)
 app.command()(study.study)
+app.command()(align.align)
 app.command()(measure.measure)
 app.command()(voice.voice)
 app.command()(review.review)

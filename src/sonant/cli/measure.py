@@ -1,6 +1,7 @@
 """`sonant measure`."""
 
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +22,8 @@ def measure(
         ),
     ] = None,
     annotations: options.Annotations = None,
+    dictionary: options.Dictionary = None,
+    ipa: options.Ipa = False,
     word_tier: Annotated[
         str | None, typer.Option(metavar="NAME", help="The tier of words, if it is not called 'words'.")
     ] = None,
@@ -91,8 +94,9 @@ def measure(
     """Make a table of duration, F0 and formants, with a row for each vowel."""
     from sonant.cli.console import complain, list_problems, progress_bars
     from sonant.cli.results import outputs_for, this_command
-    from sonant.corpus.layouts import find_corpus
     from sonant.graphs.graph import parse_settings
+    from sonant.io.outputs import check_writable
+    from sonant.lab.align.tiers import find_mixed
     from sonant.lab.measure import methods as wording
     from sonant.lab.measure.corpus import channel_of
     from sonant.lab.measure.decisions import decisions_path
@@ -100,14 +104,21 @@ def measure(
     from sonant.lab.measure.origins import Origin, remember
     from sonant.lab.measure.outputs import Products
     from sonant.lab.measure.request import plugin_nodes, prepare
-    from sonant.lab.measure.tokens import Selection, find_tokens
+    from sonant.lab.measure.tokens import Selection, fault_of, find_tokens
     from sonant.runtime.journal import journal_path, open_journal
     from sonant.runtime.pool import Workers
 
     changes = parse_settings(settings or ())
     graph, request = prepare(points, [*(add or ()), *(plugin_nodes(add or ()) if plugins else ())], changes)
-    recordings = find_corpus(corpus, annotated=bool(tier), grids=annotations)
     selection = Selection(tier or (), word_tier, labels, speaker, channel_of(graph))
+    mixed = find_mixed(
+        corpus, partial(fault_of, selection=selection), annotated=bool(tier), grids=annotations
+    )
+    recordings, guesses = mixed.ready, list[str]()
+    if mixed.waiting:
+        check_writable(output)
+        with Workers(jobs, cluster) as workers, progress_bars() as progress, open_journal(output) as journal:
+            recordings, guesses = mixed.aligned(workers, dictionary, ipa, journal, progress)
     tokens, problems, passed_over = find_tokens(recordings, selection)
     command = this_command()
     products = Products(
@@ -124,8 +135,9 @@ def measure(
         rows=row or (),
         methods=methods,
         command=command,
+        preparation=mixed.method(),
     )
-    with outputs_for(recordings, corpus, force=force) as outputs:
+    with outputs_for(recordings, corpus, *filter(None, [dictionary]), force=force) as outputs:
         products.check(tokens, request, outputs)
         review = decisions_path(output) if decisions_path(output).exists() else None
         with Workers(jobs, cluster) as workers, progress_bars() as progress, open_journal(output) as journal:
@@ -146,6 +158,7 @@ def measure(
             [
                 wording.summary(measured.table),
                 *wording.list_passed_over(passed_over),
+                *guesses,
                 *measured.warnings,
                 *notes,
             ]

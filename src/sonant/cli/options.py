@@ -68,3 +68,12 @@ Predictions = Annotated[
     Path | None, typer.Option(metavar="TABLE", help="Write every decision beside its answer.")
 ]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained HTML report.")]
+Dictionary = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A word and its phones on each line: IPA, or ARPAbet to add to English."
+    ),
+]
+Ipa = Annotated[
+    bool, typer.Option("--ipa", help="The transcripts are in IPA, even if they are all plain letters.")
+]

@@ -1,12 +1,24 @@
 """What a corpus is made of."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import msgspec
 
 from sonant.io.audio import Clip
+
+
+class Aligned(NamedTuple):
+    """What the aligner made of a transcript."""
+
+    tiers: Mapping[str, Sequence[tuple[float, float, str]]]
+    doubts: Sequence[tuple[str, float, float]]
+    """Stretches in doubt, each on one tier of phones or, with no name, on all."""
+
+    def in_doubt(self, tier: str, start: float, end: float) -> bool:
+        return any(first < end and start < last and own in (tier, "") for own, first, last in self.doubts)
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,8 @@ class Recording:
     """What else is known, such as `speaker`, by lower-case name."""
     annotations: tuple[str, ...] = ()
     """The files that gave its spans, if any did."""
+    aligned: Aligned | None = None
+    """Tiers to use in place of those files' own."""
 
     def __post_init__(self) -> None:
         if self.clip.speaker != self.speaker:

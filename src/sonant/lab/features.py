@@ -17,6 +17,8 @@ from sonant.graphs.training import Training
 from sonant.io.audio import Clip
 from sonant.io.playback import check_needs
 from sonant.nodes.dsp.augmentation import add_noise, colour, reverberate
+from sonant.nodes.dsp.music import RATE as MUSIC_RATE
+from sonant.nodes.dsp.music import not_speech
 from sonant.nodes.dsp.resampling import resample
 from sonant.nodes.sources.capture import Capture
 from sonant.protocol import Array, Item, Recogniser, SonantError, Source, Span, Take, suggest
@@ -148,7 +150,8 @@ def _extract(plan: Plan, recordings: list[tuple[int, Recording]], treatment: Tre
 class _Listener:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._step, _ = recogniser_of(plan)
+        self._step, recogniser = recogniser_of(plan)
+        self._continuous = recogniser.continuous
         self._rate = plan.source.spec.rate
         self._pipeline = Pipeline(plan, self._step.inputs)
 
@@ -176,14 +179,25 @@ class _Listener:
         for copy in range(1 + treatment.copies):
             sound, speed = samples, 1.0
             if copy:
-                sound, speed = alter(
-                    samples, self._rate, self._plan.graph.training, np.random.default_rng([seed, copy])
-                )
+                training, random = self._plan.graph.training, np.random.default_rng([seed, copy])
+                sound, speed = alter(samples, self._rate, training, random)
+                if self._continuous and training.other_sounds and random.random() < training.other_sounds:
+                    # Spans that last to the end of the recording must not take in what follows it.
+                    ended = tuple(
+                        Span(span.start, min(span.end, len(samples) / self._rate)) for span in spans
+                    )
+                    sound, spans = _then_other_sound(sound, self._rate, random), ended
             scaled = tuple(Span(span.start / speed, span.end / speed) for span in spans)
             heard = msgspec.structs.replace(item, spans=scaled)
             inputs = self._pipeline.hear_samples(heard, sound)
             takes.append(Take(heard, inputs, recording.labels, recording.speaker, item.index, copy))
         return takes
+
+
+def _then_other_sound(sound: Array, rate: int, random: np.random.Generator) -> Array:
+    other = resample(not_speech(round(MUSIC_RATE * random.uniform(0.5, 1.5)), random), MUSIC_RATE, rate)
+    gap = np.zeros(round(rate * random.uniform(0.05, 0.3)))
+    return np.concatenate([sound, gap, other * sound.std() * 10 ** random.uniform(-1, 0.3)], dtype=np.float32)
 
 
 def _centre(samples: Array, length: int) -> Array:

@@ -211,7 +211,7 @@ def arctic(corpora):
     """The built-in graph, made small, and a sentence that it has not heard."""
     recordings = read_corpus(corpora / "arctic-slt")
     settings = {"phone.hidden": [128], "training.copies": 1}
-    model = train("phones", recordings[:40], settings=settings).model
+    model = train("phones-light", recordings[:40], settings=settings).model
     return model, recordings[40:50], soundfile.read(recordings[40].clip.path, dtype="float32")[0]
 
 

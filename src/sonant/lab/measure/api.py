@@ -3,18 +3,19 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sonant.corpus.layouts import find_corpus
 from sonant.graphs.tables import argument
+from sonant.lab.align.tiers import find_mixed
 from sonant.lab.measure.corpus import channel_of
 from sonant.lab.measure.measuring import measure_tokens
 from sonant.lab.measure.normalisation import check_methods
 from sonant.lab.measure.request import prepare
 from sonant.lab.measure.summaries import spaces, summarise
 from sonant.lab.measure.table import VowelTable
-from sonant.lab.measure.tokens import Selection, find_tokens
+from sonant.lab.measure.tokens import Selection, fault_of, find_tokens
 from sonant.protocol import Array, SonantError
 from sonant.runtime.pool import Workers
 
@@ -30,6 +31,8 @@ def measure(
     labels: str | None = None,
     speaker: str | None = None,
     annotations: str | Path | None = None,
+    dictionary: str | Path | None = None,
+    ipa: bool = False,
     points: Sequence[float] = (20, 50, 80),
     add: str | Sequence[str] = (),
     normalise: str | Sequence[str] = (),
@@ -47,22 +50,25 @@ def measure(
         table["f1_50"][table["label"] == "i"]
     """
     if corpus is None or not all(
-        isinstance(each, str | os.PathLike | None) for each in (corpus, annotations, review)
+        isinstance(each, str | os.PathLike | None) for each in (corpus, annotations, dictionary, review)
     ):
-        raise SonantError("corpus, annotations and review are paths, such as of a folder or a manifest.")
+        raise SonantError(
+            "corpus, annotations, dictionary and review are paths, such as of a folder or a manifest."
+        )
     tiers, methods = _several("tier", tier), _several("normalise", normalise)
     percentages = ",".join(map(str, argument("points", points, list[float])))
     graph, request = prepare(percentages, _several("add", add), settings)
     names = argument("word_tier, labels and speaker", [word_tier, labels, speaker], list[str | None])
-    recordings = find_corpus(corpus, annotated=bool(tiers), grids=Path(annotations) if annotations else None)
-    tokens, problems, _ = find_tokens(
-        recordings, Selection(tiers, names[0], names[1], names[2], channel_of(graph))
-    )
-    check_methods(methods, tokens)
+    selection = Selection(tiers, names[0], names[1], names[2], channel_of(graph))
+    grids, lexicon = (Path(each) if each else None for each in (annotations, dictionary))
+    mixed = find_mixed(corpus, partial(fault_of, selection=selection), annotated=bool(tiers), grids=grids)
     with Workers(jobs) as workers:
+        recordings, guesses = mixed.aligned(workers, lexicon, argument("ipa", ipa, bool))
+        tokens, problems, _ = find_tokens(recordings, selection)
+        check_methods(methods, tokens)
         decisions = Path(review) if review else None
         measured = measure_tokens(graph, tokens, request, workers, normalisations=methods, review=decisions)
-    for note in [*measured.warnings, *problems, *measured.problems]:
+    for note in [*guesses, *measured.warnings, *problems, *measured.problems]:
         warnings.warn(str(note), stacklevel=2)
     return measured.table.columns
 

@@ -35,6 +35,8 @@ class Products:
     """The rows to draw, counted from 1. The flagged ones by default."""
     methods: Path | None = None
     command: str = ""
+    preparation: Sequence[str] = ()
+    """Sentences on how the intervals were come by."""
 
     def check(self, tokens: Sequence[Token], request: Request, outputs: Outputs) -> None:
         """Refuse, before any work, what cannot be done."""
@@ -91,7 +93,7 @@ class Products:
         if self.methods:
             more = describe_products(chart=bool(self.chart), space=bool(self.space), pillai=bool(self.pairs))
             with whole_file(self.methods) as partial:
-                text = describe(measured, self.normalisations, more, self.command)
+                text = describe(measured, self.normalisations, [*self.preparation, *more], self.command)
                 partial.write_text(text, encoding="utf-8", errors="replace")
         if self.chart:
             from sonant.lab.measure.pictures import save, vowel_charts

@@ -134,6 +134,9 @@ def _tiers_of(recording: Recording, selection: Selection) -> tuple[Tiers, list[s
     """All of a recording's tiers, and the names of those to measure."""
     if recording.clip.error:
         raise SonantError(recording.clip.error)
+    if recording.aligned:
+        aligned = {name: [Interval(*each) for each in tier] for name, tier in recording.aligned.tiers.items()}
+        return aligned, [name for name in aligned if role_of(name)[0] == "phones"]
     if not recording.annotations:
         return {}, []
     tiers = read_tiers(Path(recording.clip.path), [Path(name) for name in recording.annotations])
@@ -158,6 +161,15 @@ def _tiers_of(recording: Recording, selection: Selection) -> tuple[Tiers, list[s
             "Add one, or measure whole intervals with --labels."
         )
     return tiers, [name]
+
+
+def fault_of(recording: Recording, selection: Selection) -> str:
+    """Why a recording's annotation cannot be measured, if it cannot."""
+    try:
+        _tiers_of(recording, selection)
+    except SonantError as error:
+        return str(error)
+    return ""
 
 
 def _speakers_tiers(tiers: Tiers) -> dict[str, str]:
@@ -218,6 +230,7 @@ def _annotated(
                 *(clip.path, clip.name, label, start, end, name, word.label if word else "", before, after),
                 columns=recording.columns,
                 channel=talk.channels[tier],
-                doubts=("overlap",) * talk.overlapped(tier, start, end),
+                doubts=("overlap",) * talk.overlapped(tier, start, end)
+                + ("alignment",) * bool(recording.aligned and recording.aligned.in_doubt(tier, start, end)),
                 word_span=(word.start, word.end) if word and word.label else (math.nan, math.nan),
             )
