@@ -19,9 +19,11 @@ _ALIKE = 0.08
 _WIDEST_HZ = 700
 _HALF_CREDIT_HZ = 300
 """A pole of this bandwidth gives half the support of a sharp one."""
-_LEAST_SUPPORT = 0.12
+_LEAST_SUPPORT, _CLEAR_SUPPORT = 0.04, 0.12
+"""From the fits, for a resonance to be taken at all, and to be taken without a flag."""
 _NUMBERING_WEIGHT = 2.0
 _TRACKER_BONUS = 3.0
+
 _NO_VALUE = -6.0
 """The score of leaving a gap, which a resonance must beat."""
 _STEADY_SPREAD = 0.15
@@ -113,7 +115,7 @@ def _candidates(k: int, values: Array, trust: Array, fits: Array, steady: Array,
         scores[1:][(numbering[1:] < 0.6) | (values[k] > 0)] = -np.inf
     if not values[k] > 0:
         scores[0] = _NO_VALUE
-    return _Candidates(hertz, scores, expected & (support >= _LEAST_SUPPORT), np.concatenate([[-1], places]))
+    return _Candidates(hertz, scores, expected & (support >= _CLEAR_SUPPORT), np.concatenate([[-1], places]))
 
 
 def _follow(curves: Array, request: Request, k: int, rivals: Array, pole: int) -> None:
