@@ -4,18 +4,22 @@ Run it as `python -m scripts.comparisons.vowel_table`.
 """
 
 import copy
+import tempfile
 from dataclasses import replace
 
 import numpy as np
+import soundfile
 
 from scripts import CORPORA
 from sonant.corpus.layouts import find_corpus
+from sonant.graphs import load
 from sonant.lab.measure.columns import tabulate
 from sonant.lab.measure.corpus import read_tokens
-from sonant.lab.measure.readings import Readings
+from sonant.lab.measure.readings import SURE, SURENESS, Readings
 from sonant.lab.measure.request import Request, prepare
 from sonant.lab.measure.table import groups
 from sonant.lab.measure.tokens import Selection, Token, find_tokens
+from sonant.nodes.dsp.augmentation import add_noise, reverberate
 from sonant.protocol import Array
 from sonant.runtime.pool import Workers
 
@@ -70,6 +74,34 @@ def judge(tokens: list[Token], readings: Readings, request: Request) -> dict[str
     return {name: np.where(counted, holds, np.nan) for name, (holds, counted) in figures.items()}
 
 
+def read_in_a_room(tokens: list[Token], request: Request) -> Readings:
+    """From copies of the recordings with an echo, and pink noise at 15 dB SNR."""
+    random, copies = np.random.default_rng(0), {}
+    with tempfile.TemporaryDirectory() as folder:
+        for number, path in enumerate(dict.fromkeys(token.path for token in tokens)):
+            sound, rate = soundfile.read(path, dtype="float32")
+            copies[path] = f"{folder}/{number}.wav"
+            sound = add_noise(reverberate(sound, rate, random), rate, 15, random, slope=1)
+            soundfile.write(copies[path], sound, rate, "FLOAT")
+        tokens = [replace(token, path=copies[token.path]) for token in tokens]
+        return read_tokens(load("formants"), tokens, request, Workers())[0]
+
+
+def judge_repairs(tokens: list[Token], clean: Readings, noisy: Readings, request: Request) -> str:
+    """Whether repairs of the copies come nearer to the sure values of the originals."""
+    tracked, reference = noisy.curves[:, request.middle, 1:3], clean.curves[:, request.middle]
+    table = tabulate(tokens, copy.deepcopy(noisy), request, {})[0]
+    repaired = np.array([[name in each for name in ("f1", "f2")] for each in table["repaired"]])
+    counted = repaired & (reference[:, SURENESS][:, :2] >= SURE)
+    before, after = (np.abs(hertz / reference[:, 1:3] - 1) < 0.1 for hertz in (tracked, table.formants()))
+    changed, filled = counted & np.isfinite(tracked), counted & np.isnan(tracked)
+    return (
+        f"{changed.sum()} values changed: {before[changed].sum()} within 10% before, "
+        f"{after[changed].sum()} after. "
+        f"{filled.sum()} gaps filled: {after[filled].sum()} within 10%."
+    )
+
+
 def main() -> None:
     tokens, readings, request = read("languages")
     languages = sorted({token.speaker for token in tokens})
@@ -79,13 +111,15 @@ def main() -> None:
         "First 14 languages": {name: values[first] for name, values in field.items()},
         "Other 14 languages": {name: values[~first] for name, values in field.items()},
         "All 28": field,
-        "TIMIT": judge(*read("timit-sample")),
-        "ARCTIC": judge(*read("arctic-slt")),
+        "TIMIT": judge(*(timit := read("timit-sample"))),
+        "ARCTIC": judge(*(arctic := read("arctic-slt"))),
     }
     print("| |", " | ".join(columns), "|\n|" + " --- |" * (len(columns) + 1))
     for name in field:
         cells = (f"{np.nanmean(own[name]):.1%}" if (own[name] >= 0).any() else "" for own in columns.values())
         print(f"| {name} |", " | ".join(cells), "|")
+    for name, (tokens, clean, _) in (("TIMIT", timit), ("ARCTIC", arctic)):
+        print(f"{name} in a room:", judge_repairs(tokens, clean, read_in_a_room(tokens, request), request))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from sonant.lab.measure.request import Request
 from sonant.lab.measure.voices import Usual
 from sonant.protocol import Array
 
-# These were set on the first 14 of the 28 languages of VoxAngeles, in alphabetical order.
+# These were set on 14 languages of VoxAngeles, and on noisy copies of TIMIT: see docs/results/measuring.md.
 _ALIKE = 0.08
 """In log frequency. Two values that are nearer than this are the same resonance."""
 _WIDEST_HZ = 700
@@ -27,7 +27,7 @@ _TRACKER_BONUS = 3.0
 _NO_VALUE = -6.0
 """The score of leaving a gap, which a resonance must beat."""
 _STEADY_SPREAD = 0.15
-_AGREEING = 2.5
+_LIKELY, _AGREEING, _UNLIKELY = 2.0, 2.5, 4.0
 """In standard deviations of the speaker's other tokens."""
 _RANGES_HZ = ((180, 1400), (500, 3800))
 """Where F1 and F2 of any vowel of any speaker lie."""
@@ -115,6 +115,11 @@ def _candidates(k: int, values: Array, trust: Array, fits: Array, steady: Array,
         scores[1:][(numbering[1:] < 0.6) | (values[k] > 0)] = -np.inf
     if not values[k] > 0:
         scores[0] = _NO_VALUE
+    elif count:
+        # Even unsure, the tracker is right more often than a plain fit, unless its value is an unlikely one.
+        scores[1:][(distances[1:] > _LIKELY) | (distances[0] < _UNLIKELY)] = -np.inf
+    else:
+        scores[1:][~expected[1:] | (abs(logs[0] - steady[k]) < _LARGEST_STEP)] = -np.inf
     return _Candidates(hertz, scores, expected & (support >= _CLEAR_SUPPORT), np.concatenate([[-1], places]))
 
 
