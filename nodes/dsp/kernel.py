@@ -131,6 +131,18 @@ class Kernel(Generic[_P, _R]):
         return self._compiled(*args, **kwargs)  # type: ignore[no-any-return]
 
 
+def _outline(module: Any) -> Any:
+    """An LLVM module that only names the functions of another.
+
+    numba caches a kernel's bitcode for linking into others. Ours are inlined from source, and parsing the
+    bitcode would be a tenth of a short run.
+    """
+    from llvmlite.binding import parse_assembly
+
+    names = (function.name for function in module.functions if not function.is_declaration)
+    return parse_assembly("".join(f'define void @"{name}"() {{ ret void }}\n' for name in names))
+
+
 def _make_dependable(cache: Any, digest: bytes) -> None:
     """Keep a cache from serving old code, and from stopping a run when it is damaged or the disk is full."""
     from numba.core.runtime.nrt import rtsys
@@ -147,6 +159,7 @@ def _make_dependable(cache: Any, digest: bytes) -> None:
 
     def save(signature: Any, compiled: Any) -> None:
         try:
+            compiled.library._shared_module = _outline(compiled.library._get_module_for_linking())
             cache._save_overload(signature, compiled)
         except Exception:
             # The index is written first, and would now point at an older kernel's code.

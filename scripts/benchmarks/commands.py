@@ -1,4 +1,4 @@
-"""Whole commands, start-up included, in wall time."""
+"""Whole commands, start-up included."""
 
 import os
 import subprocess
@@ -25,10 +25,28 @@ def _features(source: Path, output: Path, *options: object) -> Callable[[], obje
     return _command(*SONANT, "run", "features", source, "-o", output, *options)
 
 
+def _processor_seconds() -> float:
+    return sum(os.times()[2:4])
+
+
+def formant_tables(scratch: Path) -> Iterator[Row]:
+    yield "`sonant run formants` to CSV", "Sonant", "A Praat script", "Ratio"
+    for name, sound, clock, runs in [
+        ("One sentence", CORPORA / "arctic-slt/arctic_a0001.flac", time.perf_counter, 9),
+        ("20 minutes, by processor time", write_speech(scratch / "long.wav", 20), _processor_seconds, 3),
+    ]:
+        ours = _command(*SONANT, "run", "formants", sound, "-o", scratch / "ours.csv")
+        praat = _command(
+            sys.executable, Path(__file__).with_name("praat_formants.py"), sound, scratch / "p.csv"
+        )
+        mine, theirs = medians(ours, praat, runs=runs, clock=clock)
+        yield name, f"{mine:.2f} s", f"{theirs:.2f} s", f"{theirs / mine:.2f}"
+
+
 def whole_commands(scratch: Path) -> Iterator[Row]:
     short, hour = write_speech(scratch / "short.wav", 10), write_speech(scratch / "hour.wav", 60)
     fsdd, out = CORPORA / "fsdd/recordings", scratch / "out.npz"
-    glued = _command(sys.executable, Path(__file__).with_name("glued.py"), short, out)
+    glued = _command(sys.executable, Path(__file__).with_name("glued.py"), short, scratch / "glued.npz")
     _features(next(fsdd.iterdir()), out)()
     yield "`sonant run features` on", "Time", "Against", "Ratio"
     for name, ours, other, theirs in [

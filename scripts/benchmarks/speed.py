@@ -16,6 +16,7 @@ from scripts.benchmarks import commands, kernels  # noqa: E402
 PARTS = {
     "nodes": kernels.front_ends,
     "recognisers": kernels.recognisers,
+    "formants": commands.formant_tables,
     "commands": commands.whole_commands,
     "start": commands.start_up,
     "scaling": commands.scaling,

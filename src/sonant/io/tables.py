@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
 import numpy as np
 
 from sonant.io.atomic import whole_file
@@ -23,17 +24,19 @@ Write = Callable[[Batch], None]
 
 _PARQUET_GROUP_ROWS = 2**15
 _BATCH_ROWS = 4096
+_EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 
 
 def number_cells(values: Any, kind: type, missing: str = "") -> list[str]:
     """Numbers as text: seven significant digits for measurements, microseconds for times."""
     numbers = np.asarray(values, float)
-    known = np.isfinite(numbers)
-    # One format of many fields is twice as quick as many formats of one.
-    pattern = ("%.7g " if kind is np.float32 else "%.12g ") * int(known.sum())
-    cells = np.full(len(numbers), missing, object)
-    cells[known] = (pattern % tuple(numbers[known].tolist())).split()
-    return list(cells.tolist())
+    with np.errstate(all="ignore"):
+        places = (6 if kind is np.float32 else 11) - np.floor(np.log10(np.abs(numbers)))
+        scale = _EXACT_POWERS[np.nan_to_num(places).clip(0, len(_EXACT_POWERS) - 1).astype(int)]
+        rounded = np.where(places < len(_EXACT_POWERS), np.rint(numbers * scale) / scale, numbers)
+    # A JSON encoder writes each number's shortest form, three times as fast as % does.
+    text = msgspec.json.encode(rounded.tolist()).decode()[1:-1] + ","
+    return text.replace(".0,", ",").replace("null", missing).split(",")[: len(numbers)]
 
 
 def _text_cells(values: Any, encode: Callable[[str], str]) -> list[str]:
@@ -54,7 +57,7 @@ def _json_text(text: str) -> str:
 def write_csv(file: IO[bytes], columns: Columns) -> Write:
     file.write((",".join(map(_csv_cell, columns)) + "\n").encode())
     file.flush()
-    return _lines(file, columns, ",".join(["%s"] * len(columns)), _csv_cell, "")
+    return _lines(file, columns, ",".join, _csv_cell, "")
 
 
 def write_json_lines(file: IO[bytes], columns: Columns, log: str = "") -> Write:
@@ -62,16 +65,22 @@ def write_json_lines(file: IO[bytes], columns: Columns, log: str = "") -> Write:
     fields = ", ".join(_json_text(name).replace("%", "%%") + ": %s" for name in columns)
     if log:
         fields += f', "log": {_json_text(log)}'.replace("%", "%%")
-    return _lines(file, columns, "{" + fields + "}", _json_text, "null")
+    return _lines(file, columns, ("{" + fields + "}").__mod__, _json_text, "null")
 
 
-def _lines(file: IO[bytes], columns: Columns, line: str, text: Callable[[str], str], missing: str) -> Write:
+def _lines(
+    file: IO[bytes],
+    columns: Columns,
+    line: Callable[[tuple[str, ...]], str],
+    text: Callable[[str], str],
+    missing: str,
+) -> Write:
     def write(batch: Batch) -> None:
         cells = [
             _text_cells(batch[name], text) if kind is str else number_cells(batch[name], kind, missing)
             for name, kind in columns.items()
         ]
-        file.write("".join(map(f"{line}\n".__mod__, zip(*cells, strict=True))).encode())
+        file.write("\n".join([*map(line, zip(*cells, strict=True)), ""]).encode())
         file.flush()
 
     return write

@@ -10,7 +10,7 @@ import msgspec
 
 from sonant.io.atomic import partial_path
 from sonant.nodes.catalogue import is_built_in
-from sonant.protocol import EventsSpec, SonantError
+from sonant.protocol import EventsSpec, SonantError, TrackSpec
 from sonant.runtime.delivery import Resume
 from sonant.runtime.inline import run_inline
 from sonant.runtime.job import Job
@@ -20,8 +20,10 @@ from sonant.runtime.report import Report
 
 # A live run costs by the packet, not by the sample, and a decision waits for a pause anyway.
 _DECIDING_BLOCK_S = 0.03
-_SHORT_S, _FEW_CLIPS = 300, 200
-"""Starting the processes takes about a second, which they win back only on more sound than this."""
+_LITTLE_WORK_S, _FEW_CLIPS = 2700, 200
+"""Seconds of sound, times the nodes that give a track. On less, the benchmarks show that processes save
+hardly any time, and use half as much again of the processor.
+"""
 
 
 def launch(job: Job, *, inline: bool | None = False, workers: Workers | None = None) -> Report:
@@ -58,7 +60,10 @@ def _is_short(job: Job) -> bool:
     for _, clip in feed.clips:
         with suppress(SonantError), clip.open() as file:
             seconds += max(0, min(clip.end, file.rough_seconds or math.inf) - clip.start)
-    return min(seconds, feed.duration) <= _SHORT_S
+    trackers = sum(
+        isinstance(step.spec, TrackSpec) for step in job.steps if step.name not in job.plan.log_names
+    )
+    return min(seconds, feed.duration) * max(1, trackers) <= _LITTLE_WORK_S
 
 
 def _finished(file: Path) -> set[str]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import errno
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,7 +14,7 @@ import zmq
 from sonant.graphs import Step
 from sonant.graphs.model import pack
 from sonant.io.atomic import partial_path
-from sonant.nodes.catalogue import loaded_plugins
+from sonant.nodes.catalogue import is_built_in, loaded_plugins
 from sonant.nodes.dsp import kernel
 from sonant.protocol import SonantError
 from sonant.runtime import control
@@ -49,7 +50,16 @@ def _by_process(job: Job) -> list[list[Step]]:
     for step in job.steps:
         name = logs[0] if step.name in logs else step.name
         groups[(nodes[name].process, "" if nodes[name].process else name)].append(step)
-    return list(groups.values())
+    hosts = list(groups.values())
+    if job.feed.live or job.tapped or not all(is_built_in(step.node) for step in job.steps):
+        return hosts
+    # With no core to spare, a process that only reads files or writes the log costs more than it does.
+    for end in (0, -1):
+        light = all(not step.inputs or step.name in logs for step in hosts[end])
+        if light and len(hosts) > max(2, os.cpu_count() or 1):
+            steps = hosts.pop(end)
+            hosts[end] = [*steps, *hosts[end]] if end == 0 else [*hosts[end], *steps]
+    return hosts
 
 
 class _Supervisor:
