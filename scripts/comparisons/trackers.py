@@ -56,6 +56,13 @@ def sonant_formants(samples: Array, times: Array) -> Array:
     return _at(times, track["time"], np.column_stack([track["f1"], track["f2"], track["f3"]]))
 
 
+def sonant_confidences(samples: Array, times: Array) -> Array:
+    """F1 and F2 however doubtful, and then their confidences."""
+    track = sonant.run("formants", samples, rate=RATE, settings={"formants.threshold": 0})
+    columns = ("f1", "f2", "f1_confidence", "f2_confidence")
+    return _at(times, track["time"], np.column_stack([track[name] for name in columns]))
+
+
 def praat_formants(samples: Array, times: Array, ceiling: float = 5500) -> Array:
     found = _sound(samples).to_formant_burg(maximum_formant=ceiling)
     return np.array([[found.get_value_at_time(k, time) for k in (1, 2, 3)] for time in times])

@@ -1,22 +1,27 @@
 """Score the `pitch` and `formants` graphs beside Praat, SwiftF0 and fasttrackpy, in one run.
 
-    python -m scripts.comparisons.voice [pitch] [formants] [elsewhere] [synthetic] [--plot FILE.png]
+    python -m scripts.comparisons.voice [PART...] [--speechocean FOLDER] [--plots FOLDER] [--alone]
 
-It needs the `bench` extra and $SONANT_CORPORA. A value that a tracker withholds counts as an error.
+It needs the `bench` extra and $SONANT_CORPORA, and for the children's table the training half of
+speechocean762. A value that a tracker withholds counts as an error.
 """
 
 import argparse
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from scripts import CORPORA
-from scripts.comparisons import trackers
+from scripts.comparisons import real_voices, trackers
 from scripts.training.babble import RATE
 from scripts.training.recordings import Token, hillenbrand, load
+from scripts.training.speech import Utterance
 from sonant.corpus import read_corpus
 from sonant.nodes.sources.synthesis import Glottis, Shape, synthesise
 from sonant.nodes.sources.voices import TARGETS
@@ -37,6 +42,27 @@ TIMIT_F2 = {
 }
 VIETNAMESE_F2 = {"i": (1800, 3200), "e": (1550, 2700), "a": (1000, 1900), "o": (0, 1400), "u": (0, 1300)}
 WOMAN = 1.17
+HIGHEST_R_F3 = 2500
+UNUSUAL = [
+    (380, 2400, 2950, 4200),
+    (500, 2050, 3000, 4300),
+    (400, 1750, 3150, 4400),
+    (420, 900, 3100, 4300),
+    (850, 1600, 2150, 4000),
+]
+"""A child's y, ø, ɯ, close u and r-coloured ɑ, none of which is in the English that the tracker heard."""
+
+
+PITCH_PEERS = {
+    "Sonant": trackers.sonant_pitch,
+    "Praat": trackers.praat_pitch,
+    "SwiftF0": trackers.swift_pitch,
+}
+FORMANT_PEERS: dict[str, trackers.Tracker] = {
+    "Sonant": trackers.sonant_formants,
+    "Praat, default": trackers.praat_formants,
+}
+_Peer = TypeVar("_Peer")
 
 
 def show(title: str, header: Sequence[str], rows: dict[str, Sequence[float]]) -> None:
@@ -45,13 +71,21 @@ def show(title: str, header: Sequence[str], rows: dict[str, Sequence[float]]) ->
         print(f"| {name} | {' | '.join(f'{value:.1f}%' for value in values)} |", flush=True)
 
 
+def _running(peers: dict[str, _Peer]) -> dict[str, _Peer]:
+    return {"Sonant": peers["Sonant"]} if "--alone" in sys.argv else peers
+
+
+def _per_cent(marks: Iterable[Array]) -> float:
+    return 100 * float(np.concatenate(list(marks)).mean())
+
+
 def compare_pitch() -> None:
     references = sorted((CORPORA / "fda").rglob("*.f0ref"))
     truths = [np.loadtxt(path) for path in references]
     clean = [load(path.with_suffix(".wav")) for path in references]
     random = np.random.default_rng(0)
     noisy = [sound + random.normal(0, sound.std() * 10**-0.5, len(sound)) for sound in clean]
-    peers = {"Sonant": trackers.sonant_pitch, "Praat": trackers.praat_pitch, "SwiftF0": trackers.swift_pitch}
+    peers = _running(PITCH_PEERS)
     rows: dict[str, list[float]] = {name: [] for name in peers}
     for name, tracker in peers.items():
         for sounds in (clean, noisy):
@@ -62,6 +96,60 @@ def compare_pitch() -> None:
             rows[name] += [100 * np.concatenate(part).mean() for part in (wrong, wrong[1::2])]
     header = ["Clean", "Clean, unseen half", "10 dB SNR", "10 dB SNR, unseen half"]
     show("FDA: frames with wrong voicing or F0 off by over 20%", header, dict(rows))
+
+
+def compare_singers_and_patients() -> None:
+    rows = {}
+    for name, tracker in _running(PITCH_PEERS).items():
+        songs, clinic = real_voices.songs_wrong(tracker), list(real_voices.clinic_wrong(tracker).values())
+        unseen = sorted({path.stem.split("_")[0] for path in songs})[1::2]
+        others = [marks for path, marks in songs.items() if path.stem.split("_")[0] in unseen]
+        rows[name] = list(map(_per_cent, (songs.values(), others, clinic, clinic[1::2])))
+    show("Frames wrong", ["Songs", "Songs, unseen half", "Clinic", "Clinic, unseen half"], dict(rows))
+
+
+def compare_field_tapes(plots: Path | None) -> None:
+    vowels = real_voices.field_vowels()
+    labels = [label for each in vowels for label in each.labels]
+    unseen = np.array([not real_voices.guided_design(each.speaker) for each in vowels for _ in each.labels])
+    rows = {}
+    for name, tracker in _running(FORMANT_PEERS).items():
+        found = np.concatenate([tracker(load(each.path), each.times) for each in vowels])
+        wrong = ~real_voices.possible(found, labels).all(axis=1)
+        rows[name] = [100 * wrong.mean(), 100 * wrong[unseen].mean()]
+    show(
+        f"Languages, {len(labels)} vowels: F1 or F2 impossible or missing", ["All", "Unseen half"], dict(rows)
+    )
+    found = np.concatenate([trackers.sonant_confidences(load(each.path), each.times) for each in vowels])
+    impossible, confidence = ~real_voices.possible(found, labels), found[:, 2:]
+    print(f"\nImpossible among values with a confidence over 0.5: {impossible[confidence > 0.5].mean():.1%}")
+    if plots:
+        _plot_confidence(confidence, impossible, plots / "formant-confidence.png")
+
+
+def _plot_confidence(confidence: Array, impossible: Array, path: Path) -> None:
+    edges = list(itertools.pairwise((0, 0.2, 0.5, 0.7, 0.85, 0.95, 1)))
+    groups = [impossible[(confidence > low) & (confidence <= high)] for low, high in edges]
+    figure = Figure((7, 3.2), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.bar([f"{low:g}–{high:g}" for low, high in edges], [100 * group.mean() for group in groups])
+    axes.bar_label(bars, [f"{group.sum()} of {len(group)}" for group in groups])
+    axes.set(xlabel="Confidence", ylabel="Impossible for the vowel (%)", title="F1 and F2 in 28 languages")
+    axes.margins(y=0.12)
+    figure.savefig(path, dpi=100)
+
+
+def compare_children(speechocean: Path | None) -> None:
+    if speechocean is None:
+        print("\nThe children's table needs --speechocean.")
+        return
+    vowels, rows = list(real_voices.child_vowels(speechocean)), {}
+    for name, tracker in _running(FORMANT_PEERS).items():
+        wrong = real_voices.children_wrong(tracker, vowels)
+        unheard = [marks for child, marks in wrong.items() if Utterance("", child, "", age=1).held_out]
+        rows[name] = [_per_cent(unheard), _per_cent(wrong.values())]
+    header = [f"{len(unheard)} unheard children, {sum(map(len, unheard))} vowels", f"All {len(wrong)}"]
+    show("Children aged 6 to 8: nearer another vowel, or missing", header, dict(rows))
 
 
 def compare_formants() -> None:
@@ -80,7 +168,7 @@ def compare_formants() -> None:
     tokens = [token for token in hillenbrand() if token.held_out]
     truth = np.array([token.formants[:3, :3] for token in tokens])
     rows: dict[str, Sequence[float]] = {}
-    for name, tracker in peers.items():
+    for name, tracker in _running(peers).items():
         found = np.array([tracker(token, load(token.path), token.times[:3]) for token in tokens])
         wrong = np.where(np.isnan(truth), np.nan, ~(np.abs(found - truth) <= 0.1 * truth))
         rows[name] = [
@@ -112,26 +200,29 @@ def _other_recordings() -> Iterator[tuple[str, Array, Array, Array]]:
 
 
 def compare_elsewhere() -> None:
-    peers: dict[str, trackers.Tracker] = {
-        "Sonant": trackers.sonant_formants,
-        "Praat, default": trackers.praat_formants,
-    }
     rows = {}
-    for name, tracker in peers.items():
+    for name, tracker in _running(FORMANT_PEERS).items():
         wrong: dict[str, list[bool]] = {}
         for corpus, sound, times, ranges in _other_recordings():
             f2 = tracker(sound, times)[:, 1]
             wrong.setdefault(corpus, []).extend(~((f2 > ranges[:, 0]) & (f2 < ranges[:, 1])))
+        for each in real_voices.r_middles():
+            highest = HIGHEST_R_F3 * (WOMAN if each.speaker.startswith("f") else 1)
+            wrong.setdefault("F3 of TIMIT's r", []).extend(
+                ~(tracker(load(each.path), each.times)[:, 2] < highest)
+            )
         rows[name] = [100 * float(np.mean(marks)) for marks in wrong.values()]
     show("Other microphones: F2 missing, or impossible for the vowel", list(wrong), dict(rows))
 
 
 def _childrens_vowels(f0: float) -> Iterator[tuple[Array, Array]]:
-    """Twelve vowels in three glottal shapes, within 25 Hz of a pitch, with their F1 to F3."""
+    """Twelve English vowels and five others in three glottal shapes, within 25 Hz of a pitch, with their F1
+    to F3.
+    """
     random = np.random.default_rng(round(f0))
-    for target in TARGETS["child"].values():
+    for target in [*(each.formants for each in TARGETS["child"].values()), *UNUSUAL]:
         for shape in SHAPES:
-            formants = np.array(target.formants) * random.uniform(0.95, 1.15)
+            formants = np.array(target) * random.uniform(0.95, 1.15)
             glottis = Glottis(
                 shape=shape,
                 open_quotient=random.uniform(0.4, 0.8),
@@ -158,7 +249,7 @@ def compare_synthetic(plot: Path | None) -> None:
              for sound, truth in _childrens_vowels(f0)]
             for f0 in pitches.tolist()
         ]).mean(axis=1)
-        for name, tracker in peers.items()
+        for name, tracker in _running(peers).items()
     }  # fmt: skip
     high = (pitches > 300) & (pitches < 500)
     rows = {name: [error[high].mean(), *error[high].mean(axis=0)] for name, error in errors.items()}
@@ -172,19 +263,24 @@ def compare_synthetic(plot: Path | None) -> None:
         axes.set_title("Synthetic children's vowels")
         axes.grid(alpha=0.25)
         axes.legend()
-        figure.savefig(plot, dpi=100)
+        figure.savefig(plot / "formant-error.png", dpi=100)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help="which comparisons to make; all by default")
-    parser.add_argument("--plot", type=Path, help="where to draw error against F0")
+    parser.add_argument("--plots", type=Path, help="where to draw error against F0 and against confidence")
+    parser.add_argument("--speechocean", type=Path, help="the folder of speechocean762")
+    parser.add_argument("--alone", action="store_true", help="leave out the peers")
     arguments = parser.parse_args()
     parts: dict[str, Callable[[], None]] = {
         "pitch": compare_pitch,
+        "singers": compare_singers_and_patients,
+        "languages": lambda: compare_field_tapes(arguments.plots),
+        "children": lambda: compare_children(arguments.speechocean),
         "formants": compare_formants,
         "elsewhere": compare_elsewhere,
-        "synthetic": lambda: compare_synthetic(arguments.plot),
+        "synthetic": lambda: compare_synthetic(arguments.plots),
     }
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no comparison '{unknown.pop()}'")

@@ -1,6 +1,7 @@
 """Random speech-like sound whose voicing, pitch and formants are known at every moment."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -92,6 +93,8 @@ class Babble(NamedTuple):
     """Zero where there is no voice."""
     formants: Array
     """F1 to F4, NaN where there is no voice or a murmur hides F1, and zero where the mouth is shut."""
+    widths: Array
+    """Their bandwidths."""
 
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
@@ -137,12 +140,14 @@ def _close_back_vowel(random: Generator) -> Array:
     return np.array([first, first + random.uniform(190, 400), upper[0], max(upper[1], upper[0] + 380)])
 
 
-def _score(random: Generator, length: int, sustained: bool, blurred: bool) -> tuple[Array, Array]:
+def _score(random: Generator, length: int, sustained: bool, blurred: bool, held: bool) -> tuple[Array, Array]:
     """The four sources' amplitudes and a man's formants, in each millisecond."""
     weights = np.array([manner.weight for manner in _CONSONANTS])
     manners = [Manner(0, (20, 400))] if random.random() < 0.7 else []
     if random.random() < 0.25:
         manners.append(_BREATH)
+    if held:
+        manners.append(_VOWEL._replace(length=(length * 2 // 3, 2 * length)))
     while len(manners) < 40:
         manners.append(_VOWEL._replace(length=(200, 1200)) if sustained else _VOWEL)
         for choice in random.choice(len(weights), random.choice([0, 1, 1, 1, 2]), p=weights / weights.sum()):
@@ -214,7 +219,7 @@ def root_pair(hertz: float, width: float) -> Array:
 
 
 def _nasalise(random: Generator, sound: Array, size: float) -> Array:
-    """Add a pole and a zero, as the nose or the windpipe does."""
+    """Add a pole and a zero, as the nose or the trachea does."""
     pole = size * random.choice([280, 600, 950, 1500, 2100]) * random.uniform(0.85, 1.15)
     pairs = [(pole * random.uniform(0.85, 1.25), random.uniform(120, 350)), (pole, random.uniform(100, 300))]
     zeros, poles = (root_pair(f, b) for f, b in pairs)
@@ -222,32 +227,48 @@ def _nasalise(random: Generator, sound: Array, size: float) -> Array:
 
 
 def babble(
-    random: Generator, f0: float, size: float, seconds: float, *, sustained: bool, blurred: bool = False
+    random: Generator,
+    f0: float,
+    size: float,
+    seconds: float,
+    *,
+    sustained: bool,
+    blurred: bool = False,
+    disordered: bool = False,
 ) -> Babble:
     """Speech about a pitch of `f0`, from a tract whose formants are `size` times a man's.
 
-    If `blurred`, some formants merge or are heavily damped.
+    If `blurred`, some formants merge or are heavily damped. A `disordered` voice holds a rough or breathy
+    vowel.
     """
     length = round(1000 * seconds)
-    levels, formants = _score(random, length, sustained, blurred)
+    levels, formants = _score(random, length, sustained, blurred, disordered)
     formants = np.minimum(size * formants, 7000)
     voiced = levels[:, :2].sum(axis=1) > 0
-    liveliness = random.uniform(0, 0.08 if sustained else 0.2)
+    liveliness = random.uniform(0, 0.08 if sustained else 0.2) * (random.random() if disordered else 1)
     tune = f0 * np.exp(
         liveliness * wander(random, length, 180) + 0.05 * liveliness * wander(random, length, 20)
     )
     envelope, tune = _swell(random, voiced, tune)
-    tune = np.clip(tune, 56, 1080)
+    tune = np.clip(tune, 35, 2400)
 
     glottis = random_glottis(random)
     if f0 < 95 and random.random() < 0.4:
         glottis = Glottis(
             open_quotient=random.uniform(0.2, 0.4), jitter=random.uniform(0.02, 0.06), shimmer=0.2
         )
+    if disordered:
+        rough = {"jitter": log_uniform(random, 0.001, 0.06), "shimmer": log_uniform(random, 0.03, 0.35)}
+        glottis = replace(glottis, breath=log_uniform(random, 0.02, 1.6), **rough)
     samples = length * RATE // 1000
     pulses, pitch = excitation(spread(tune, samples), RATE, glottis, random)
     if random.random() < 0.15:
         pulses *= 1 + random.uniform(0, 0.25) * np.sin(np.pi * np.cumsum(pitch) / RATE)
+    if disordered and random.random() < 0.6:
+        # Subharmonics come and go, as the folds fall into a pattern of two or three cycles.
+        depth = random.uniform(0.1, 1) * np.clip(spread(wander(random, length, 300), samples) + 0.3, 0, 1)
+        cycles = random.choice([2, 2, 2, 3, random.uniform(2, 6)])
+        pulses *= 1 + depth * np.sin(2 * np.pi * (np.cumsum(pitch) / RATE / cycles + random.random()))
     # A weak voice closes softly, and so is duller.
     dull = _unit(lfilter(*butter(1, min(2 * f0, 900), fs=RATE), pulses))
     sharpness = spread(envelope ** random.uniform(0, 1), samples) * random.choice([1, 1, 1, 0.4, 0.15])
@@ -259,7 +280,7 @@ def babble(
     )
     hertz, widths = _tract(random, formants[::2])
     if blurred and random.random() < 0.25:
-        widths[:, random.integers(4)] *= random.uniform(1.5, 3.5)
+        widths[:, random.choice([0, 0, 1, 2, 3])] *= random.uniform(1.5, 4)
     noise = random.standard_normal(samples)
     sound = resonate(voice * pulses, hertz, widths, RATE)
     sound *= np.sqrt(np.mean((voice * pulses) ** 2)) / (sound.std() + 1e-12)
@@ -281,4 +302,5 @@ def babble(
         sound,
         np.where(touching, pitch[:: RATE // 1000], 0)[::10],
         formants[::10],
+        widths[::5, :4],
     )

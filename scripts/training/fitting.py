@@ -1,70 +1,78 @@
-"""Fits a small network by Adam. scikit-learn's cannot take missing targets or a loss of our own."""
+"""Fits the trackers' small networks with PyTorch, and stores them as the package reads them."""
 
 import itertools
 from collections.abc import Callable
 
 import numpy as np
+import torch
 
-from sonant.nodes.ml.mlp import Layers
-from sonant.nodes.ml.vectors import sigmoid
+from sonant.nodes.ml.mlp import Mlp
 from sonant.nodes.voice import WEIGHTS
 from sonant.protocol import Array
 
-Slope = Callable[[Array, Array], Array]
-"""Given a batch's outputs and its row numbers, the slope of the loss at each output."""
+Loss = Callable[[torch.Tensor, Array], torch.Tensor]
+"""Given a batch's outputs and its row numbers, the mean loss."""
 
 _BATCH = 512
+_WARM_UP_STEPS = 300
 
 
-def logistic(targets: Array) -> Slope:
+def logistic(targets: Array, weights: Array | None = None) -> Loss:
     """Cross-entropy for independent yes-or-no outputs. A NaN target teaches nothing."""
-    return lambda outputs, rows: np.nan_to_num(sigmoid(outputs) - targets[rows])
+
+    def loss(outputs: torch.Tensor, rows: Array) -> torch.Tensor:
+        wanted = torch.from_numpy(targets[rows].astype(np.float32))
+        known = (~wanted.isnan()).float() * (1 if weights is None else torch.from_numpy(weights[rows]))
+        return torch.nn.functional.binary_cross_entropy_with_logits(outputs, wanted.nan_to_num(), known)
+
+    return loss
 
 
 def fit(
     inputs: Array,
     widths: tuple[int, ...],
-    slope: Slope,
-    epochs: int,
+    loss: Loss,
+    epochs: float,
+    *,
     decay: float = 0.02,
     noise: Callable[[np.random.Generator, int], Array] | None = None,
-) -> Layers:
+) -> Mlp:
     """A network with these layer widths, the last being its output, rounded as it will be stored.
 
     `noise` gives fresh rows to add to each batch.
     """
     random = np.random.default_rng(0)
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
     sample = inputs[:: 1 + len(inputs) // 50_000].astype(np.float32)
     centre, scale = sample.mean(axis=0), sample.std(axis=0) + 0.05
-    layers = [
-        np.vstack([random.normal(0, fan**-0.5, (fan, width)), np.zeros(width)]).astype(np.float32)
-        for fan, width in itertools.pairwise((inputs.shape[1], *widths))
-    ]
-    means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    per_epoch = len(inputs) // _BATCH
-    for step in range(epochs * per_epoch):
-        if step % per_epoch == 0:
-            batches = random.permutation(len(inputs))[: per_epoch * _BATCH].reshape(-1, _BATCH)
-        rows = batches[step % per_epoch]
-        batch = inputs[rows] + noise(random, _BATCH) if noise else inputs[rows]
-        values = [(batch - centre) / scale]
-        for layer in layers[:-1]:
-            values.append(np.maximum(values[-1] @ layer[:-1] + layer[-1], 0))
-        error = slope(values[-1] @ layers[-1][:-1] + layers[-1][-1], rows).astype(np.float32)
-        pace = 3e-3 * min(1, (step + 1) / 300) * (1 - step / (epochs * per_epoch))
-        for depth in reversed(range(len(layers))):
-            layer, mean, square = layers[depth], means[depth], squares[depth]
-            gradient = np.vstack([values[depth].T @ error, error.sum(axis=0)])
-            if depth:
-                error = error @ layer[:-1].T * (values[depth] > 0)
-            # The tiny constants keep idle weights clear of slow denormal numbers.
-            mean += 0.1 * (gradient - mean + 1e-15)
-            square += max(0.005, 1 / (step + 1)) * (gradient * gradient - square + 1e-12)
-            layer -= pace * (mean / np.sqrt(square) + decay * layer)
-    layers[0][:-1] /= scale[:, None]
-    layers[0][-1] -= centre @ layers[0][:-1]
-    return [layer.astype(np.float16).astype(np.float32) for layer in layers]
+    layers = [torch.nn.Linear(*sizes) for sizes in itertools.pairwise((inputs.shape[1], *widths))]
+    network = torch.nn.Sequential(*[part for layer in layers for part in (layer, torch.nn.ReLU())][:-1])
+    optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.995), weight_decay=decay, fused=True)
+    steps = int(epochs * len(inputs) / _BATCH)
+    for step in range(steps):
+        rows = random.integers(len(inputs), size=_BATCH)
+        batch = torch.from_numpy(inputs[rows]).float()
+        if noise:
+            batch += torch.from_numpy(noise(random, _BATCH))
+        optimiser.param_groups[0]["lr"] = 3e-3 * min(1, (step + 1) / _WARM_UP_STEPS) * (1 - step / steps)
+        optimiser.zero_grad()
+        loss(network((batch - torch.from_numpy(centre)) / torch.from_numpy(scale)), rows).backward()
+        optimiser.step()
+    weights = [layer.weight.detach().numpy().T for layer in layers]
+    biases = [layer.bias.detach().numpy() for layer in layers]
+    weights[0] = weights[0] / scale[:, None]
+    biases[0] = biases[0] - centre @ weights[0].astype(np.float16).astype(np.float32)
+    return Mlp(
+        *(
+            tuple(np.array(a.astype(np.float16), np.float32, order="C") for a in part)
+            for part in (weights, biases)
+        )
+    )
 
 
-def store(name: str, layers: Layers) -> None:
-    np.savez(WEIGHTS / f"{name}.npz", *(layer.astype(np.float16) for layer in layers))
+def store(name: str, network: Mlp) -> None:
+    layers = (
+        np.vstack(layer).astype(np.float16) for layer in zip(network.weights, network.biases, strict=True)
+    )
+    np.savez(WEIGHTS / f"{name}.npz", *layers)

@@ -5,21 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
+import torch
 from numpy.random import Generator
 from scipy.fft import rfft
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.signal import lfilter
 
-from scripts.training.babble import RATE, babble, log_uniform
+from scripts.training.babble import RATE, babble, log_uniform, random_glottis, root_pair
 from scripts.training.fitting import fit
-from scripts.training.quirks import cheaply_recorded, ripples, with_side_branches
+from scripts.training.quirks import cheaply_recorded, ripples, with_low_peak, with_side_branches
 from scripts.training.recordings import Token, load
+from scripts.training.resynthesis import Speech, at_pitch, at_speed, excerpt, with_moved_formants
 from scripts.training.rooms import background, rerecord
-from sonant.nodes.ml.mlp import Layers, Mlp
-from sonant.nodes.ml.vectors import sigmoid
+from sonant.nodes.ml.mlp import Mlp
 from sonant.nodes.signal.frame import Frame
+from sonant.nodes.sources.synthesis import synthesise
 from sonant.nodes.voice.formants import guides, refinement
 from sonant.nodes.voice.formants.node import VOICED
-from sonant.nodes.voice.formants.poles import FITS, PoleFinder
+from sonant.nodes.voice.formants.poles import PoleFinder
 from sonant.nodes.voice.pitch.node import Pitch
 from sonant.protocol import Array, AudioSpec, Item, Node
 
@@ -29,6 +32,11 @@ _PITCH.configure(_FRAMES)
 _FIND_POLES = PoleFinder(_FRAMES)
 
 
+_CONTEXT_ROWS = 15
+_EXCERPT_S = 1.8
+_HOPELESS = 3
+
+
 class Example(NamedTuple):
     """The voiced frames of one sound."""
 
@@ -36,8 +44,12 @@ class Example(NamedTuple):
     poles: Array
     truth: Array
     """Log frequencies, NaN where they are not known."""
+    log_widths: Array
+    """Likewise, of the bandwidths."""
     absent: Array
     """Formants that the sound does not hold, and that should get no confidence."""
+    voiced: Array
+    """Which of the sound's frames these are."""
 
 
 def _whole(node: Node, block: Array) -> Array:
@@ -57,33 +69,47 @@ def _buried(frames: Array, noise: Array, formants: Array) -> Array:
     return np.asarray(np.take_along_axis(around, bins, axis=1) & (formants > 0))
 
 
-def example(sound: Array, formants: Array, noise: Array | None = None, top_hz: float = 8000) -> Example:
+def example(
+    sound: Array,
+    formants: Array,
+    widths: Array | None = None,
+    noise: Array | None = None,
+    top_hz: float = 8000,
+) -> Example:
     """`formants` has a row in each 10 ms, in which zero says that there is none."""
     frames = _whole(_FRAME, sound.astype(np.float32))[: len(formants)]
     pitch, formants = _whole(_PITCH, frames), formants[: len(frames)]
-    kept = (pitch[:, 1] >= VOICED) & ~np.isnan(formants).all(axis=1)
+    # Unlabelled frames count only as the past and the neighbours of labelled ones.
+    near = maximum_filter1d(~np.isnan(formants).all(axis=1), _CONTEXT_ROWS, origin=2 - _CONTEXT_ROWS // 2)
+    voiced = (pitch[:, 1] >= VOICED) & near
     absent = (formants == 0) | (formants > 0.97 * min(top_hz, 5800))
     if noise is not None:
         absent |= _buried(frames, noise, formants)
     _FIND_POLES.restart()
-    predictors, poles = _FIND_POLES(frames[kept])
+    predictors, poles = _FIND_POLES(frames[voiced])
+    known = np.where(formants > 0, formants, np.nan)
     return Example(
-        guides.Envelopes()(predictors, pitch[kept, 0]).astype(np.float16),
+        guides.Envelopes(_FRAMES.hop_ms)(voiced, predictors, pitch[voiced, 0]).astype(np.float16),
         poles.astype(np.float16),
-        np.log(np.where(formants > 0, formants, np.nan))[kept].astype(np.float32),
-        absent[kept],
+        np.log(known)[voiced].astype(np.float32),
+        np.log(known * np.nan if widths is None else widths[: len(frames)])[voiced].astype(np.float16),
+        absent[voiced],
+        voiced,
     )
 
 
-def _heard(random: Generator, sound: Array, formants: Array) -> Example:
-    if random.random() < 0.7:
+def _heard(
+    random: Generator, sound: Array, formants: Array, widths: Array | None = None, *, clean: float = 0.3
+) -> Example:
+    """Through a random recorder and room, except for the share that stays `clean`."""
+    if random.random() < 0.6:
         sound = cheaply_recorded(random, sound)
+    if random.random() < clean:
+        return example(0.5 * sound / np.abs(sound).max(), formants, widths)
     top_hz = random.choice([8000, 5500, 4000, 3600], p=[0.77, 0.04, 0.15, 0.04])
-    snr = random.uniform(8, 30) if random.random() < 0.3 else random.uniform(30, 80)
-    if random.random() < 0.3:
-        return example(sound / np.abs(sound).max(), formants)
+    snr = random.uniform(8, 35) if random.random() < 0.5 else random.uniform(30, 80)
     heard, noise = rerecord(random, sound, snr, top_hz)
-    return example(heard, formants, noise, top_hz)
+    return example(heard, formants, widths, noise, top_hz)
 
 
 def _tone(random: Generator) -> Example:
@@ -99,12 +125,65 @@ def synthetic(random: Generator, count: int) -> Iterator[Example]:
     for _ in range(count):
         if random.random() < 0.06:
             yield _tone(random)
-        f0 = log_uniform(random, 75, 550) if random.random() < 0.85 else log_uniform(random, 58, 800)
+        f0 = log_uniform(random, *((75, 550), (58, 800), (280, 540))[random.choice(3, p=[0.65, 0.1, 0.25])])
         size = np.clip((min(f0, 420) / 120) ** 0.23 * random.lognormal(0, 0.09), 0.85, 1.7)
         speech = babble(random, f0, size, 1, sustained=random.random() < 0.3, blurred=True)
         if (speech.formants > 0).any():
-            sound = with_side_branches(random, speech.sound, size) if random.random() < 0.7 else speech.sound
-            yield _heard(random, sound, speech.formants)
+            if random.random() < 0.2:
+                yield example(0.5 * speech.sound / np.abs(speech.sound).max(), speech.formants, speech.widths)
+                continue
+            sound = with_side_branches(random, speech.sound, size) if random.random() < 0.75 else speech.sound
+            sound = with_low_peak(random, sound, size) if random.random() < 0.15 else sound
+            yield _heard(random, sound, speech.formants, speech.widths)
+
+
+def close_vowels(random: Generator, count: int) -> Iterator[Example]:
+    """Held vowels with a low F1, beside which a resonance of the windpipe passes for a formant most easily.
+
+    Half are so far back that F2 merges with F1, which the English of the real speech never is.
+    """
+    for _ in range(count):
+        f0 = log_uniform(random, 85, 260)
+        size = (f0 / 120) ** 0.2 * random.lognormal(0, 0.06)
+        back = random.random() < 0.5
+        f1 = max(size * random.uniform(*((280, 400) if back else (220, 330))), 1.1 * f0)
+        f2 = f1 + size * log_uniform(random, 140, 380) if back else size * random.uniform(1800, 2350)
+        f3 = max(f2 + 300, size * random.normal(2450 if back else 2950, 180))
+        formants = np.array([f1, f2, f3, max(f3 + 350, size * random.normal(3500, 200))])
+        widths = np.array([90, 140, 170, 230]) * random.lognormal(0, 0.45, 4)
+        seed, glottis = int(random.integers(2**31)), random_glottis(random)
+        sound = synthesise(f0, formants, bandwidths=widths, seconds=0.35, glottis=glottis, seed=seed)
+        if random.random() < 0.7:
+            pole = size * (1480 if back else 580) * random.lognormal(0, 0.07)
+            zero = root_pair(pole - size * random.uniform(40, 200), random.uniform(120, 350))
+            sound = lfilter(zero, root_pair(pole, random.uniform(80, 220)), sound)
+        if random.random() < 0.3:
+            # A soft, breathy voice has little but its lowest harmonics.
+            sound = lfilter([1], [1, -random.uniform(0.85, 0.97)], sound)
+        yield _heard(random, sound, np.tile(formants, (35, 1)), np.tile(widths, (35, 1)), clean=0.5)
+
+
+def spoken(random: Generator, speech: Speech, seconds: float) -> Iterator[Example]:
+    """Excerpts of one labelled utterance, each as another speaker might have said it somewhere else."""
+    for _ in range(random.poisson(seconds / _EXCERPT_S)):
+        part = excerpt(random, speech, _EXCERPT_S)
+        if np.isfinite(part.labels.formants[:, 0]).sum() < 10 or not (part.labels.f0 > 0).any():
+            continue
+        size = np.nanmedian(part.labels.tracks[:, 3]) / 3500
+        wanted = np.clip(size * random.lognormal(0, 0.08), 0.85, 1.6)
+        if random.random() < 0.35:
+            part = with_moved_formants(random, part)
+        if np.median(part.labels.f0[part.labels.f0 > 0]) < 200 and random.random() < 0.2:
+            f0 = log_uniform(random, 170, 520)
+            wanted = np.clip((f0 / 120) ** 0.25 * random.lognormal(0, 0.1), 0.9, 1.65)
+            part = at_pitch(random, part, f0 * size / wanted)
+        sound, labels = at_speed(part, wanted / size)
+        if random.random() < 0.15:
+            yield example(0.5 * sound / np.abs(sound).max(), labels.formants)
+            continue
+        sound = with_side_branches(random, sound, wanted) if random.random() < 0.3 else sound
+        sound = with_low_peak(random, sound, wanted) if random.random() < 0.25 else sound
+        yield _heard(random, sound, labels.formants, clean=0.15)
 
 
 def measured(random: Generator, tokens: list[Token], copies: int) -> Iterator[Example]:
@@ -124,52 +203,69 @@ def measured(random: Generator, tokens: list[Token], copies: int) -> Iterator[Ex
             yield _heard(random, played, speed * formants) if copy else example(sound, formants)
 
 
-def train_guides(examples: list[Example], epochs: int) -> Layers:
+def train_guides(examples: list[Example], epochs: float) -> Mlp:
     """The network that says in which bin each formant lies."""
-    envelopes = np.concatenate([item.envelopes[::2] for item in examples])
-    truth = np.concatenate([item.truth[::2] for item in examples])
+    chosen = [np.flatnonzero(np.isfinite(item.truth).any(axis=1))[::2] for item in examples]
+    envelopes = np.concatenate([item.envelopes[rows] for item, rows in zip(examples, chosen, strict=True)])
+    truth = np.concatenate([item.truth[rows] for item, rows in zip(examples, chosen, strict=True)])
     places = ((truth - guides.LOWEST) / guides.BIN_WIDTH).clip(0, guides.BINS - 1)
-    known = ~np.isnan(places)
-    # Each target is a narrow bell around the true place, looked up in tenths of a bin.
+    # Each target is a narrow bell around the true place, looked up in tenths of a bin. The last is for no
+    # label.
     bells = np.exp(-0.5 * ((np.arange(10 * guides.BINS)[:, None] / 10 - np.arange(guides.BINS)) / 0.6) ** 2)
-    bells = (bells / bells.sum(axis=1, keepdims=True)).astype(np.float32)
-    tenths = np.round(10 * np.nan_to_num(places)).astype(int)
+    bells = np.vstack([bells / bells.sum(axis=1, keepdims=True), np.zeros(guides.BINS)]).astype(np.float32)
+    tenths = np.round(np.nan_to_num(10 * places, nan=-1)).astype(int)
 
-    def slope(outputs: Array, rows: Array) -> Array:
-        beliefs = guides.likelihoods(outputs)
-        beliefs /= beliefs.sum(axis=2, keepdims=True)
-        return np.asarray((beliefs - bells[tenths[rows]]) * known[rows, :, None]).reshape(len(rows), -1)
+    def loss(outputs: torch.Tensor, rows: Array) -> torch.Tensor:
+        beliefs = outputs.reshape(-1, guides.FORMANTS, guides.BINS).log_softmax(2)
+        return -(beliefs * torch.from_numpy(bells[tenths[rows]])).sum() / len(rows)
 
-    widths = (256, 160, 128, guides.FORMANTS * guides.BINS)
-    return fit(envelopes, widths, slope, epochs, decay=0.25, noise=ripples)
+    widths = (256, 192, 128, guides.FORMANTS * guides.BINS)
+    return fit(envelopes, widths, loss, epochs, decay=0.1, noise=ripples)
 
 
-def _guided(random: Generator, item: Example, locate: Layers) -> tuple[Array, Array]:
-    """Clues and true offsets. Guides are shaken, as they fit sounds they were trained on too well."""
+def _guided(random: Generator, item: Example, locate: Mlp, share: float) -> tuple[Array, Array, Array]:
+    """Clues, true offsets and bandwidths. Guides are shaken, as they fit sounds they were trained on too
+    well.
+    """
     envelopes = item.envelopes.astype(np.float32)
     smoother = guides.Smoother(_FRAMES.hop_ms)
-    _, early = smoother.push(np.ones(len(envelopes), bool), Mlp.of(locate)(envelopes + ripples(random, 1)))
+    _, early = smoother.push(item.voiced, locate(envelopes + ripples(random, 1)))
     found = np.concatenate([early, smoother.drain()[1]])
-    found[..., 0] += random.normal(0, 0.4 * guides.BIN_WIDTH, found.shape[:2])
-    clues = refinement.gather_clues(found, item.poles.astype(np.float64), envelopes)
+    found[..., 0] += random.normal(0, 0.3 * guides.BIN_WIDTH, found.shape[:2])
+    around = refinement.neighbours(item.voiced, smoother.lag)
+    clues = refinement.gather_clues(found, item.poles.astype(np.float64), around, envelopes)
     offsets = np.where(item.absent, np.inf, refinement.SCALE * (item.truth - found[..., 0])).ravel()
-    kept = ~np.isnan(offsets) & (random.random(len(offsets)) < 0.5)
-    return clues[kept].astype(np.float16), offsets[kept].astype(np.float32)
+    kept = ~np.isnan(offsets) & (random.random(len(offsets)) < share)
+    return clues[kept].astype(np.float16), offsets[kept].astype(np.float32), item.log_widths.ravel()[kept]
 
 
-def train_refinement(random: Generator, examples: list[Example], locate: Layers, epochs: int) -> Layers:
-    """The network that blends poles into a measurement and says how far to trust it."""
-    guided = [_guided(random, item, locate) for item in examples if len(item.truth)]
-    clues, offsets = (np.concatenate(part) for part in zip(*guided, strict=True))
+def train_refinement(
+    random: Generator, exact: list[Example], rough: list[Example], locate: Mlp, epochs: float
+) -> Mlp:
+    """The network that blends poles into a measurement and says how far to trust it.
 
-    def slope(outputs: Array, rows: Array) -> Array:
-        offered = np.pad(clues[rows, :FITS].astype(np.float32), ((0, 0), (0, 1)))
-        found, weights = refinement.blend(outputs, offered)
-        error = found - offsets[rows]
-        # Absolute error, rounded at zero, and giving up on a guide that is hopelessly far out.
-        pull = np.where(np.abs(error) < 3, 3 * np.clip(error / 0.05, -1, 1), 0)[:, None]
-        mean = (weights * offered).sum(axis=1, keepdims=True)
-        trust = sigmoid(outputs[:, -1]) - (np.abs(error) < 0.1 * refinement.SCALE)
-        return np.column_stack([pull * weights * (offered - mean), 0.1 * pull, trust])
+    `rough` examples were labelled by a model, so they teach trust more than they teach fine values.
+    """
+    guided = [
+        (*_guided(random, item, locate, 0.35), weight)
+        for items, weight in ((exact, 1), (rough, 0.3))
+        for item in items
+        if len(item.truth)
+    ]
+    clues, offsets, log_widths = (np.concatenate([each[k] for each in guided]) for k in range(3))
+    weights = np.concatenate([np.full(len(each[1]), each[3], np.float32) for each in guided])
 
-    return fit(clues, (64, 48, refinement.VERDICTS), slope, epochs)
+    def loss(outputs: torch.Tensor, rows: Array) -> torch.Tensor:
+        found = refinement.blend(
+            outputs, torch.from_numpy(clues[rows, : refinement.OFFERS]).float(), torch.exp
+        )
+        error = (found.offsets - torch.from_numpy(offsets[rows])).clip(-_HOPELESS, _HOPELESS)
+        right = (error.abs() < 0.1 * refinement.SCALE).float()
+        # Absolute error, rounded at zero. A guide that is hopelessly far out teaches nothing.
+        value = torch.from_numpy(weights[rows]) * torch.sqrt(error**2 + 0.05**2)
+        wanted = torch.from_numpy(log_widths[rows]).float()
+        width = (found.log_widths - wanted.nan_to_num()).abs() * right * wanted.isfinite()
+        trust = torch.nn.functional.binary_cross_entropy_with_logits(outputs[:, refinement.CONFIDENCE], right)
+        return 3 * value.mean() + 0.5 * width.mean() + trust
+
+    return fit(clues, (64, 48, refinement.VERDICTS), loss, epochs)

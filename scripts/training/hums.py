@@ -1,24 +1,17 @@
 """Nasal murmurs, from which the bundled vowel model learns that a hum is no vowel."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
 from scripts.training.babble import root_pair
-from sonant.corpus import Recording
-from sonant.graphs import Graph
-from sonant.lab.features import Treatment, extract, labelled
 from sonant.nodes.sources.synthesis import Glottis, synthesise
-from sonant.protocol import Array, Take
+from sonant.protocol import Array
 
 # Round figures for a man, after Fujimura (1962): the nose's resonances, and the closed mouth's antiresonance.
 _RESONANCES = (270, 1050, 2000, 2700, 3500)
 _BANDWIDTHS = (70, 250, 220, 250, 300)
 _ANTIRESONANCES = {"m": (750, 1250), "n": (1450, 2200), "ng": (3000, 4000)}
-_SHORTEST_S = 0.07
 
 
 def hum(random: Generator, pitch: float, size: float, glottis: Glottis) -> Array:
@@ -29,17 +22,3 @@ def hum(random: Generator, pitch: float, size: float, glottis: Glottis) -> Array
     notch = size * random.uniform(*_ANTIRESONANCES[random.choice(list(_ANTIRESONANCES))])
     width = random.uniform(100, 400)
     return np.asarray(lfilter(root_pair(notch, width), root_pair(notch, 4 * width), sound))
-
-
-def spoken_nasals(graph: Graph, sentences: Sequence[Recording]) -> list[Take]:
-    """The longer nasals of these sentences, also as larger and smaller speakers might say them."""
-    kept = []
-    for each in sentences:
-        spans = zip(each.clip.spans or (), each.labels, strict=True)
-        labels = tuple(label if span.end - span.start >= _SHORTEST_S else "" for span, label in spans)
-        kept.append(replace(each, labels=labels))
-    nasals = [
-        each for each in labelled(kept, lambda label: label * (label in _ANTIRESONANCES)) if each.labels
-    ]
-    features = extract(graph.with_settings({"training.speed": [0.75, 1.25]}), nasals, Treatment(copies=2))
-    return [take for takes in features.takes.values() for take in takes]

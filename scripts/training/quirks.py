@@ -18,6 +18,7 @@ def _ripple_shapes() -> Array:
     fine, weighted = (np.cos(np.pi * orders * np.linspace(0, 1, n)) for n in (FINE_POINTS, WEIGHTED_POINTS))
     shared = np.hypot(5 / orders, 0.3) * np.hstack([fine, weighted * (orders < 14)])
     decibels = np.vstack([shared, 1.5 * np.hstack([0 * fine, weighted])[:16]])
+    # A lasting ripple changes nothing in how a frame differs from its past.
     padded = np.pad(decibels, ((0, 0), (0, ENVELOPE - decibels.shape[1])))
     return np.asarray(padded * np.log(10) / 40, np.float32)
 
@@ -32,11 +33,14 @@ def ripples(random: Generator, count: int) -> Array:
 
 
 def with_side_branches(random: Generator, sound: Array, size: float) -> Array:
-    """The windpipe's three small bumps, and the dip that the pockets beside the larynx cause."""
+    """The three subglottal resonances, and the dip that the pockets beside the larynx cause."""
     for usual in (620, 1480, 2200):
         if random.random() < 0.55:
             pole, width = size * usual * random.lognormal(0, 0.09), random.uniform(100, 300)
             zero = pole - random.normal(0.25, 0.35) * width
+            if usual == 620 and random.random() < 0.3:
+                # With an open glottis the first stands clear of a close vowel's F1, beyond a valley.
+                zero, width = pole * random.uniform(0.68, 0.85), random.uniform(120, 250)
             sound = lfilter(
                 root_pair(zero, width * random.lognormal(0.1, 0.3)), root_pair(pole, width), sound
             )
@@ -44,6 +48,15 @@ def with_side_branches(random: Generator, sound: Array, size: float) -> Array:
         dip, width = min(size * random.uniform(3800, 5200), 7500), random.uniform(150, 600)
         sound = lfilter(root_pair(dip, width), root_pair(dip, width * random.uniform(2, 6)), sound)
     return sound
+
+
+def with_low_peak(random: Generator, sound: Array, size: float) -> Array:
+    """The peak under F1 of an open vowel, that the nose or a breathy voice adds."""
+    pole = size * random.uniform(190, 300)
+    zero = pole * random.uniform(1.15, 1.7)
+    return np.asarray(
+        lfilter(root_pair(zero, random.uniform(150, 400)), root_pair(pole, random.uniform(80, 220)), sound)
+    )
 
 
 def cheaply_recorded(random: Generator, sound: Array) -> Array:

@@ -1,16 +1,18 @@
-"""Rebuild the bundled vowel model: python -m scripts.training.vowels [MODEL.sonant]
+"""Rebuild the bundled vowel model: python -m scripts.training.vowels WORK [MODEL.sonant]
 
-It learns from the /hVd/ words of Hillenbrand, Getty, Clark and Wheeler (1995) and from held vowels that this
-script synthesises. The words come from one dialect, one microphone and no one under ten. The synthetic voices
-add what they lack: vowels held still, the outer qualities that people aim for then, and young children.
-It also learns to reject hums: synthetic ones, and the nasals of the CMU ARCTIC speaker slt.
+WORK is the folder that `scripts.training.speech` filled. The model learns from the /hVd/ words of
+Hillenbrand, Getty, Clark and Wheeler (1995), which come from one dialect, one microphone and no one under
+ten. Read speech adds other adults and children aged 6 to 8. Synthetic voices add vowels held still, and the
+outer qualities that people aim for then. It learns to reject real nasals, synthetic hums, and real sneezes,
+barks and other noises.
 """
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import soundfile
@@ -19,14 +21,17 @@ from scipy.signal import butter, lfilter
 
 from scripts import CORPORA, ROOT
 from scripts.training.babble import RATE
-from scripts.training.hums import hum, spoken_nasals
-from sonant.corpus import read_corpus
-from sonant.graphs import Graph, load_untrained
+from scripts.training.hums import hum
+from scripts.training.speech import utterances
+from scripts.training.spoken_sounds import OTHER, noises, sentences
+from sonant.corpus import Recording, read_corpus
+from sonant.graphs import Graph, check, load_untrained
 from sonant.graphs.training import Training
 from sonant.io.outputs import save_model
-from sonant.lab.features import Treatment, alter, extract
-from sonant.lab.fitting import fit
-from sonant.nodes.recognisers.segments import REFUSED
+from sonant.lab.features import Treatment, alter, extract, recogniser_of
+from sonant.lab.fitting import as_model
+from sonant.nodes.recognisers.segments import REFUSED, Example
+from sonant.nodes.recognisers.vowel.node import Vowel
 from sonant.nodes.sources.synthesis import Glottis, synthesise, usual_bandwidths
 from sonant.nodes.sources.voices import TARGETS
 from sonant.protocol import Array, Take
@@ -53,7 +58,7 @@ HELD = {
 }
 # Nearly every language has these, and people hold them most, so each voice says them twice more.
 CORNERS = ("i", "u") * 2
-HUM = "hum"
+SPOKEN_SPEEDS = (0.85, 1.18)
 
 
 def random_glottis(random: Generator) -> Glottis:
@@ -89,9 +94,9 @@ def held_sounds(voice: int) -> Iterator[tuple[str, Array]]:
     pitch = (
         100 * 3**youth * random.lognormal(0, 0.15) * (random.uniform(1, 2) if random.random() < 0.2 else 1)
     )
-    for label in (*HELD, *CORNERS, HUM):
+    for label in (*HELD, *CORNERS, OTHER):
         speaker = min(pitch * random.lognormal(0, 0.05), 650), size, random_glottis(random)
-        sound = hum(random, *speaker) if label == HUM else held_vowel(random, label, *speaker)
+        sound = hum(random, *speaker) if label == OTHER else held_vowel(random, label, *speaker)
         # Most recorded voices are thinner than the synthesiser's, but a soft one close by is darker.
         effort = "lowpass" if random.random() < 0.2 else "highpass"
         sound = lfilter(*butter(1, 150 * 8 ** random.random(), effort, fs=RATE), sound)
@@ -114,27 +119,54 @@ def held_takes(graph: Graph, first_origin: int) -> list[Take]:
     return [replace(take, origin=first_origin + index) for index, (take,) in features.takes.items()]
 
 
-def refused(take: Take) -> Take:
-    return replace(take, labels=(REFUSED,) * len(take.labels))
+def _takes(graph: Graph, recordings: Sequence[Recording], copies: int) -> list[Take]:
+    features = extract(graph, recordings, Treatment(copies))
+    if failures := [problem for problem in features.problems if problem.failed]:
+        sys.exit("\n".join(map(str, failures)))
+    return [take for takes in features.takes.values() for take in takes]
 
 
-def lessons(graph: Graph) -> list[Take]:
+def _examples(node: Vowel, takes: Iterable[Take]) -> list[Example]:
+    found = (example for take in takes for example in node.examples(take))
+    return [
+        replace(each, label=REFUSED if each.label == OTHER else each.label, rows=each.rows.copy())
+        for each in found
+    ]
+
+
+def gather(graph: Graph, work: Path) -> tuple[list[Example], list[Example]]:
+    """Whole vowels, and then the examples from running speech and noises."""
+    node = cast(Vowel, recogniser_of(check(graph))[1])
     corpus = read_corpus(CORPORA / "hillenbrand/manifest.csv")
-    words = extract(graph, corpus, Treatment(copies=WORD_COPIES))
-    if words.problems:
-        sys.exit("\n".join(map(str, words.problems)))
-    spoken = [take for takes in words.takes.values() for take in takes]
-    held = [refused(take) if take.labels == (HUM,) else take for take in held_takes(graph, len(corpus))]
-    # With more nasals, a muffled i is rejected too.
-    nasals = map(refused, spoken_nasals(graph, read_corpus(CORPORA / "arctic-slt")[::4]))
-    # Counting the held sounds twice makes them about two thirds of what the network hears.
-    return [*spoken, *held, *held, *nasals]
+    words, held = (
+        _examples(node, _takes(graph, corpus, WORD_COPIES)),
+        _examples(node, held_takes(graph, len(corpus))),
+    )
+    speech = [each for each in utterances(work) if not each.held_out]
+    varied = graph.with_settings({"training.speed": SPOKEN_SPEEDS})
+    children = _takes(varied, list(sentences([each for each in speech if 0 < each.age <= 8])), 5)
+    others = _takes(varied, list(sentences([each for each in speech if each.age > 8][::3])), 1)
+    natives = _takes(varied, list(sentences([each for each in speech if not each.age][::4])), 1)
+    rest = _examples(node, [*children, *others, *natives, *_takes(varied, list(noises(held_out=False)), 8)])
+    # The held sounds count twice, so that running speech does not outweigh them.
+    return [*words, *held], [*held, *rest]
+
+
+def build(graph: Graph, whole: list[Example], steady_only: list[Example]) -> Graph:
+    step, node = recogniser_of(plan := check(graph))
+    node.labels = tuple(sorted(HELD))
+    return as_model(plan, step, cast(Vowel, node).learn(whole, steady_only) | {"labels": list(node.labels)})
+
+
+def untrained() -> Graph:
+    return load_untrained("vowels").with_settings({"training.copies": WORD_COPIES, "vowel.steadiness": 8})
 
 
 def main() -> None:
-    output = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "graphs/models/vowels.sonant"
-    graph = load_untrained("vowels").with_settings({"training.copies": WORD_COPIES, "vowel.steadiness": 8})
-    save_model(fit(graph, lessons(graph)), output)
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
+    output = Path(sys.argv[2]) if len(sys.argv) > 2 else ROOT / "graphs/models/vowels.sonant"
+    save_model(build(graph := untrained(), *gather(graph, Path(sys.argv[1]))), output)
     print(f"Wrote {output}.")
 
 

@@ -204,6 +204,15 @@ def test_has_no_confidence_in_recordings_too_muffled_to_show_f3(corpora, tmp_pat
     assert np.mean(numbers(rows, "confidence") < 0.5) > 0.8
 
 
+def test_malayalam_i_has_a_higher_f2_than_u_or_none_where_it_is_hidden(corpora, tmp_path):
+    measure(corpora / "formats/textgrid-malayalam", "-o", tmp_path / "t.csv")
+    rows = read_csv(tmp_path / "t.csv")
+    front, back = (numbers([row for row in rows if row["label"][0] == vowel], "f2_50") for vowel in "iu")
+    assert (len(front), len(back)) == (5, 5)
+    assert (np.isnan(front) | (front > 1.5 * np.nanmedian(back))).all()
+    assert np.isfinite(back).sum() >= 3
+
+
 def test_measures_running_speech(corpora, tmp_path):
     measure(corpora / "timit-sample/dr1-fvmh0", "-o", tmp_path / "t.csv")
     rows = read_csv(tmp_path / "t.csv")

@@ -18,6 +18,8 @@ LEAST_VOICED, LEAST_VOICED_S = 0.3, 0.025
 LONGEST_GLIDE_S = 0.6
 """A longer take is of a held vowel. Its movement is learnt only if a vowel has too few shorter takes."""
 ENOUGH_GLIDES = 10
+TAKES_A_BATCH, BATCHES = 40, (15, 800)
+"""The network trains on a batch of augmented examples for every so many takes, within these limits."""
 GLIDE_WEIGHT, HELD_WEIGHT = 0.55, 0.4
 """Both under one, since Gaussians are too sure of themselves and the two experts hear much the same."""
 
@@ -44,7 +46,8 @@ class Vowel(SegmentRecogniser):
     - Gaussians add movement and length. They count as far as the vowel moves like those of the corpus.
 
     A sound is rejected if it is mostly unvoiced, or if the network takes it for a tone or a buzz. The
-    bundled model has also learnt to reject hums. Any other voiced sound gets the nearest vowel.
+    bundled model has also learnt to reject nasals, sneezes and other noises. Any other voiced sound gets the
+    nearest vowel.
     """
 
     steadiness: Annotated[float, msgspec.Meta(ge=-20, le=50)] = 2
@@ -54,8 +57,14 @@ class Vowel(SegmentRecogniser):
     def prepare(self, track: TrackSpec) -> None:
         self._columns = [track.index(column) for column in INPUTS]
 
-    def learn(self, examples: Sequence[Example]) -> Parameters:
-        found = [(example, self._nucleus(example.rows)) for example in examples]
+    def learn(self, examples: Sequence[Example], steady_only: Sequence[Example] = ()) -> Parameters:
+        """`steady_only` are further examples, such as from running speech, whose movement is not to be
+        learnt.
+        """
+        found = [(example, self._nucleus(example.rows)) for example in (*examples, *steady_only)]
+        moving = np.array(
+            [place < len(examples) for place, (_, each) in enumerate(found) if each and each.voiced[0] > 0]
+        )
         voiced = [(example, nucleus) for example, nucleus in found if nucleus and nucleus.voiced[0] > 0]
         if unvoiced := set(self.labels) - {example.label for example, _ in voiced if not example.copy}:
             raise SonantError(
@@ -68,12 +77,14 @@ class Vowel(SegmentRecogniser):
         targets, origins, copies = np.transpose(facts)
         classes, original = len(self.labels), copies == 0
 
-        vowels = targets < classes
+        vowels = (targets < classes) & moving
         brief = vowels & np.isin(origins, origins[original & (nuclei.seconds <= LONGEST_GLIDE_S)])
         if np.bincount(targets[brief & original], minlength=classes).min() < ENOUGH_GLIDES:
             brief = vowels
         glide = GlideExpert.fit(nuclei.chosen(brief), targets[brief], np.sum(brief & original) / classes)
-        held = HeldExpert.fit(nuclei, targets, classes, batches=int(np.clip(original.sum() // 40, 15, 400)))
+        held = HeldExpert.fit(
+            nuclei, targets, classes, batches=int(np.clip(original.sum() // TAKES_A_BATCH, *BATCHES))
+        )
         return {**held.store(), **glide.store()}
 
     def adopt(self, parameters: Parameters) -> None:

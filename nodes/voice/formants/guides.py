@@ -6,7 +6,7 @@ import numpy as np
 
 from sonant.nodes.dsp.kernel import fast_kernel, kernel
 from sonant.nodes.ml.mlp import Mlp, MlpStream
-from sonant.nodes.voice.formants.poles import FINE_ORDER, ORDER, WIDE
+from sonant.nodes.voice.formants.poles import FINE_ORDER, ORDER, PREEMPHASIS, WIDE
 from sonant.protocol import Array
 
 FORMANTS = 4
@@ -17,10 +17,50 @@ BIN_WIDTH = (np.log([1600.0, 4300.0, 5400.0, 6800.0]) - LOWEST) / (BINS - 1)
 
 FINE_POINTS, WEIGHTED_POINTS = 72, 48
 _POINTS = FINE_POINTS + WEIGHTED_POINTS
-ENVELOPE = _POINTS + 2
+PITCH = _POINTS
+"""Where a frame's description says that F0 is unknown, or else what it is."""
+_PAST = PITCH + 2
+_PAST_MS = (20, 100)
+"""Time constants of two averages of the frames before. They steady a noisy frame, and show what a vowel
+follows.
+"""
+ENVELOPE = _PAST + len(_PAST_MS) * FINE_POINTS // 2
 _LAG_MS = 20
 _LEAP = 0.01
+"""The chance that a formant lies anywhere at all in the next frame, as at a nasal's release."""
 _NEAR = 3
+"""Bins on each side of the likeliest that count as the same peak."""
+
+
+_SCALE_HZ = (120, 5600, 800)
+"""The envelopes' lowest and highest points, and the corner under which their spacing is even in Hz."""
+
+
+def fine_point(hertz: Array) -> Array:
+    """The point of the fine envelope that lies nearest to each frequency."""
+    low, high, corner = _SCALE_HZ
+    share = np.log((hertz + corner) / (low + corner)) / math.log((high + corner) / (low + corner))
+    return np.asarray((share.clip(0, 1) * (FINE_POINTS - 1) + 0.5).astype(np.int64))
+
+
+def _points_hz(count: int) -> Array:
+    low, high, corner = _SCALE_HZ
+    return np.geomspace(low + corner, high + corner, count) - corner
+
+
+_FINE_HZ = _points_hz(FINE_POINTS)
+_EMPHASIS = 0.5 * np.log(np.abs(1 - PREEMPHASIS * np.exp(-2j * np.pi * _FINE_HZ / WIDE)), dtype=np.float32)
+_FAINT_DB, _FLAT_DB = 42, 12
+"""Under the peak, and from top to bottom. They were set on muffled recordings of Malayalam."""
+_LOW, _UPPER = slice(np.searchsorted(_FINE_HZ, 1000)), slice(*np.searchsorted(_FINE_HZ, (1500, 4000)))
+
+
+def muffled(envelopes: Array) -> Array:
+    """Which frames show only a faint, flat floor of noise from 1.5 to 4 kHz."""
+    plain = (envelopes[:, :FINE_POINTS] - _EMPHASIS) * np.float32(40 / math.log(10))
+    top = plain[:, _UPPER].max(axis=1)
+    faint, flat = plain[:, _LOW].max(axis=1) - top > _FAINT_DB, top - plain[:, _UPPER].min(axis=1) < _FLAT_DB
+    return np.asarray(faint & flat)
 
 
 def _response_layer() -> Array:
@@ -31,26 +71,46 @@ def _response_layer() -> Array:
         (slice(FINE_ORDER + 1, None), slice(FINE_POINTS, None)),
     ):
         delays, points = layer[rows, columns].shape
-        hertz = np.geomspace(120 + 800, 5600 + 800, points) - 800
-        layer[rows, columns] = np.exp(-2j * np.pi * np.outer(np.arange(delays), hertz) / WIDE)
+        layer[rows, columns] = np.exp(-2j * np.pi * np.outer(np.arange(delays), _points_hz(points)) / WIDE)
     return np.hstack([layer.real, layer.imag])
 
 
 _RESPONSE = Mlp((_response_layer(),), (np.zeros(2 * _POINTS),))
 
 
+@kernel
+def _add_past(envelopes: Array, follows: Array, shares: Array, averages: Array) -> None:
+    """Fill in how the earlier frames of the same run of voice differ from each, at every other fine point."""
+    for row in range(len(envelopes)):
+        for k in range(len(shares)):
+            for point in range(FINE_POINTS // 2):
+                now = (envelopes[row, 2 * point] + envelopes[row, 2 * point + 1]) / 2
+                difference = averages[k, point] - now if follows[row] else 0.0
+                envelopes[row, _PAST + k * FINE_POINTS // 2 + point] = difference
+                averages[k, point] = now + shares[k] * difference
+
+
 class Envelopes:
-    """Describes a stream of frames by their two log envelopes and their pitch."""
+    """Describes a stream of voiced frames by their two log envelopes, their pitch and their recent past."""
 
-    def __init__(self) -> None:
+    def __init__(self, hop_ms: float) -> None:
         self._respond = MlpStream(_RESPONSE)
+        self._shares = np.exp(-hop_ms / np.array(_PAST_MS))
+        self._averages = np.zeros((len(_PAST_MS), FINE_POINTS // 2))
+        self._was_voiced = False
 
-    def __call__(self, predictors: Array, f0: Array) -> Array:
+    def __call__(self, voiced: Array, predictors: Array, f0: Array) -> Array:
+        """`voiced` marks which of the new frames have the `predictors` and `f0`. The result is (those,
+        ENVELOPE).
+        """
         parts = np.square(self._respond(predictors))
         envelopes = np.empty((len(f0), ENVELOPE), np.float32)
         envelopes[:, :_POINTS] = -0.25 * np.log(parts[:, :_POINTS] + parts[:, _POINTS:] + 1e-8)
-        envelopes[:, -2] = unknown = np.isnan(f0)
-        envelopes[:, -1] = np.where(unknown, 0, np.log(f0 / 200))
+        envelopes[:, PITCH] = unknown = np.isnan(f0)
+        envelopes[:, PITCH + 1] = np.where(unknown, 0, np.log(f0 / 200))
+        flags = np.concatenate([[self._was_voiced], voiced])
+        _add_past(envelopes, flags[:-1][voiced], self._shares, self._averages)
+        self._was_voiced = flags[-1]
         return envelopes
 
 
@@ -77,6 +137,7 @@ def _advance(belief: Array, likelihood: Array, spread: float, spare: Array) -> N
 
 @kernel
 def _follow(frames: Array, voiced: Array, lag: int, spread: float, past: Array, guides: Array) -> None:
+    """Combine each frame with the belief carried from its past, and with up to `lag` later frames."""
     future, spare = np.empty((FORMANTS, BINS)), np.empty((2, BINS))
     row = 0
     for now in range(len(voiced) - lag):

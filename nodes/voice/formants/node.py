@@ -2,19 +2,47 @@
 
 import numpy as np
 
+from sonant.nodes.dsp.kernel import kernel
 from sonant.nodes.ml.mlp import Mlp, MlpStream
 from sonant.nodes.ml.vectors import sigmoid
 from sonant.nodes.voice import WEIGHTS
-from sonant.nodes.voice.formants.guides import ENVELOPE, FORMANTS, Envelopes, Smoother
+from sonant.nodes.voice.formants.guides import ENVELOPE, FORMANTS, Envelopes, Smoother, muffled
 from sonant.nodes.voice.formants.poles import FITS, POLES, WIDE, PoleFinder
-from sonant.nodes.voice.formants.refinement import SCALE, blend, gather_clues
+from sonant.nodes.voice.formants.refinement import CONFIDENCE, SCALE, blend, gather_clues, neighbours
 from sonant.protocol import Array, FramesSpec, Item, Node, Share, SonantError, TrackSpec, node
 
 VOICED = 0.2
 """The probability of voice from which a frame is analysed. It is low so as to take in creak and breath."""
+_LIKELY_VOICED = 0.35
+"""Under this probability of voice, a frame may be noise, so its confidences shrink in proportion."""
 _SHORTEST_MS = 20
 _LARGEST_BLOCK = 512
+"""Frames analysed at once: few enough to stay in the processor's cache."""
 _MERGED = 1.05
+"""Two formants within this ratio lie on one peak, and are seldom both right."""
+_LOW_F2_HZ, _MUFFLED_POWER = 1500, 4
+"""In a muffled frame a front vowel's F2 may lie under the noise, and a shoulder of F1 pass for it. So the
+confidence of a low F2 is raised to this power, which leaves only a clear peak.
+"""
+_CARRY_SHARE, _CARRY_STEP = 0.4, 0.08
+"""A track that moves by less than the second share in a frame goes on down to the first share of the
+threshold.
+"""
+
+
+@kernel
+def _withhold_doubts(rows: Array, threshold: float, last: Array) -> None:
+    """Blank each formant that is neither sure enough, nor carrying on smoothly from the `last` that was
+    given.
+    """
+    for row in rows:
+        for k in range(FORMANTS):
+            carries_on = abs(row[k] - last[k]) < _CARRY_STEP * last[k]
+            if not row[FORMANTS + k] >= max(threshold * (_CARRY_SHARE if carries_on else 1), 1e-30):
+                row[k] = np.nan
+                for width in range(2 * FORMANTS + k, len(row), FORMANTS):
+                    row[width] = np.nan
+            last[k] = row[k]
 
 
 @node("formants")
@@ -22,10 +50,10 @@ class Formants(Node):
     """Track F1 to F4 wherever there is voice, with no ceiling or order to set for sex or age.
 
     Each frame gets seven all-pole fits, five of them weighted toward the closed phase of the glottal cycle so
-    that harmonics do not pull them. A small network reads the envelope and F0 and says roughly where each
-    formant lies; that belief is smoothed over time; and a second network blends the nearest pole of each fit
-    and says how far to trust the result. Both were trained on synthetic speech and on two thirds of the
-    speakers of Hillenbrand et al. (1995).
+    that harmonics do not pull them. A network reads the envelope, its recent past and F0, and says roughly
+    where each formant lies. That belief is smoothed over time. A second network blends the nearest pole of
+    each fit, and says how far to trust the result. Both were trained on read speech of adults and children,
+    on synthetic speech, and on two thirds of the speakers of Hillenbrand et al. (1995).
 
     Give it frames of 35 ms or more, and the track of a `pitch` node. Frames down to 20 ms work, less well.
 
@@ -34,8 +62,12 @@ class Formants(Node):
     A formant is also empty when it is lost in noise, or lies above 5.7 kHz or the top of the recording.
     """
 
+    version, serves_versions = 2, (1,)
+
     threshold: Share = 0.2
-    """The confidence from which a formant is given."""
+    """The confidence from which a formant is given. A smooth track carries on somewhat under it."""
+    bandwidths: bool = False
+    """Add `b1` to `b3`, the bandwidths of F1 to F3 in Hz."""
 
     def configure(self, frames: FramesSpec, pitch: TrackSpec) -> TrackSpec:
         if frames.window < frames.samples(_SHORTEST_MS):
@@ -45,17 +77,24 @@ class Formants(Node):
         self._hop_ms = frames.hop_ms
         self.lookahead_ms = Smoother(frames.hop_ms).lag * frames.hop_ms
         names = [f"f{k + 1}" for k in range(FORMANTS)]
-        return frames.track(*names, *(f"{name}_confidence" for name in names))
+        widths = ["b1", "b2", "b3"] * self.bandwidths
+        self._track = frames.track(*names, *(f"{name}_confidence" for name in names), *widths)
+        return self._track
 
     def start(self, item: Item) -> None:
         self._top = 0.475 * min(WIDE, self._rate, item.source_rate or WIDE)
         self._find_poles.restart()
-        self._describe = Envelopes()
+        self._describe = Envelopes(self._hop_ms)
         self._locate, self._judge = (
             MlpStream(Mlp.bundled(WEIGHTS / f"{name}.npz")) for name in ("guides", "refinement")
         )
         self._smoother = Smoother(self._hop_ms)
-        self._poles, self._envelopes = np.empty((0, 2, FITS, POLES)), np.empty((0, ENVELOPE), np.float32)
+        # Frames wait for the smoother, and the last few that it settled stay as neighbours of the next.
+        self._voiced = np.zeros(self._smoother.lag, bool)
+        self._poles = np.empty((0, 2, FITS, POLES))  # Of those of them that are voiced.
+        self._envelopes = np.empty((0, ENVELOPE), np.float32)  # Of the voiced ones that wait.
+        self._trust = np.empty(0, np.float32)  # Likewise.
+        self._last = np.full(FORMANTS, np.nan, np.float32)
 
     def process(self, frames: Array, pitch: Array) -> Array:
         parts = (slice(k, k + _LARGEST_BLOCK) for k in range(0, max(1, len(frames)), _LARGEST_BLOCK))
@@ -67,27 +106,36 @@ class Formants(Node):
     def _take(self, frames: Array, pitch: Array) -> Array:
         voiced = pitch[:, self._voicing] >= VOICED
         predictors, poles = self._find_poles(frames[voiced])
-        envelopes = self._describe(predictors, np.clip(pitch[voiced, self._f0], 40, 1500))
+        envelopes = self._describe(voiced, predictors, np.clip(pitch[voiced, self._f0], 40, 1500))
+        self._voiced = np.concatenate([self._voiced, voiced])
         self._poles = np.concatenate([self._poles, poles])
         self._envelopes = np.concatenate([self._envelopes, envelopes])
+        self._trust = np.concatenate([self._trust, pitch[voiced, self._voicing] / _LIKELY_VOICED]).clip(0, 1)
         return self._settle(*self._smoother.push(voiced, self._locate(envelopes)))
 
     def _settle(self, voiced: Array, guides: Array) -> Array:
-        rows = np.full((len(voiced), 2 * FORMANTS), np.nan, np.float32)
-        rows[voiced] = self._measure(guides, gather_clues(guides, self._poles, self._envelopes))
-        rows[np.flatnonzero(voiced)[np.isnan(self._poles[: len(guides), 0, 0, 0])]] = np.nan
-        self._poles, self._envelopes = self._poles[len(guides) :], self._envelopes[len(guides) :]
+        lag = self._smoother.lag
+        rows = np.full((len(voiced), len(self._track.columns)), np.nan, np.float32)
+        if len(guides):
+            around = neighbours(self._voiced, lag)[np.count_nonzero(self._voiced[:lag]) :][: len(guides)]
+            measured = self._measure(guides, gather_clues(guides, self._poles, around, self._envelopes))
+            measured[np.isnan(self._poles[around[:, lag], 0, 0, 0])] = np.nan
+            rows[voiced] = measured[:, : rows.shape[1]]
+        _withhold_doubts(rows, float(self.threshold), self._last)
+        self._poles = self._poles[np.count_nonzero(self._voiced[: len(voiced)]) :]
+        self._voiced, self._envelopes = self._voiced[len(voiced) :], self._envelopes[len(guides) :]
+        self._trust = self._trust[len(guides) :]
         return rows
 
     def _measure(self, guides: Array, clues: Array) -> Array:
+        """Frequencies, confidences and bandwidths, side by side."""
         verdicts = self._judge(clues)
-        offsets, _ = blend(verdicts, clues)
-        hertz = np.sort(np.exp(guides[..., 0] + offsets.reshape(-1, FORMANTS) / SCALE), axis=1)
-        confidence = np.where(hertz < self._top, sigmoid(verdicts[:, -1]).reshape(-1, FORMANTS), 0)
-        # Two formants on one peak are seldom both right.
+        offsets, log_widths = (each.reshape(-1, FORMANTS) for each in blend(verdicts, clues))
+        hertz = np.sort(np.exp(guides[..., 0] + offsets / SCALE), axis=1)
+        confidence = np.where(hertz < self._top, sigmoid(verdicts[:, CONFIDENCE]).reshape(-1, FORMANTS), 0)
+        confidence *= self._trust[: len(guides), None]
         merged = hertz[:, 1:] < _MERGED * hertz[:, :-1]
         confidence[:, 1:][merged] *= 0.5
         confidence[:, :-1][merged] *= 0.5
-        return np.hstack(
-            [np.where((confidence >= self.threshold) & (hertz < self._top), hertz, np.nan), confidence]
-        )
+        confidence[muffled(self._envelopes[: len(guides)]) & (hertz[:, 1] < _LOW_F2_HZ), 1] **= _MUFFLED_POWER
+        return np.hstack([hertz, confidence, np.exp(log_widths)])

@@ -22,7 +22,7 @@ FITS = 7
 """Wide and plain with 12 poles; wide and weighted with 10, 12 and 14; narrow with 8 plain, and 8 and 10."""
 POLES = ORDER // 2
 
-_PREEMPHASIS = 0.97
+PREEMPHASIS = 0.97
 _FLOOR = 2e-6
 _ROUNDS = 2
 _TONE_LAG = 3
@@ -187,7 +187,7 @@ class PoleFinder:
         """
         frames = frames - frames.mean(axis=1, keepdims=True)
         resampled = [resampler(frames, self._centre, wanted) for resampler, wanted in self._bands]
-        wide, narrow = (band[:, :-1] * np.float32(-_PREEMPHASIS) for band in resampled)
+        wide, narrow = (band[:, :-1] * np.float32(-PREEMPHASIS) for band in resampled)
         wide += resampled[0][:, 1:]
         narrow += resampled[1][:, 1:]
         predictors = np.empty((len(frames), FINE_ORDER + ORDER + 2))

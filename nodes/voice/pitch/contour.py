@@ -1,11 +1,13 @@
 """The likeliest path through candidate periods, and what it says about voicing."""
 
+import math
+
 import numpy as np
 
 from sonant.nodes.dsp.kernel import kernel
 from sonant.nodes.ml.vectors import sigmoid
 from sonant.nodes.signal.windows import Context
-from sonant.nodes.voice.pitch.periodicity import CANDIDATES, LOCAL, LOG_PERIOD, SETTING, to_hertz
+from sonant.nodes.voice.pitch.periodicity import CANDIDATES, HALF, LOCAL, LOG_PERIOD, SETTING, WHOLE, to_hertz
 from sonant.protocol import Array
 
 PAST, AHEAD = 8, 2
@@ -17,20 +19,35 @@ _SHOWN = 4
 _PERIOD, _COST, _LOGIT, _LOCAL = range(4)
 _SETTING = _LOCAL + len(LOCAL)
 _STRAY = _SETTING + len(SETTING)
-_LEVELS = _STRAY + 3
+_LEVELS = _STRAY + 4
 _KEPT = np.array(LOCAL + SETTING)
 _PER_STEP = 3 + len(LOCAL) + 4
 CUES = (_SHOWN + 1 + AHEAD) * _PER_STEP + _LEVELS - _SETTING + 1
 
 _JUMP_COST, _DEAREST_JUMP = 8.0, 6.0
+"""In negative log probability: for a change of one in log period, and for any jump however far."""
 _DOUBT = 0.02
+"""No candidate is held less likely than this, so that the path can cross a bad step."""
 _SURE, _MEMORY = 0.15, 0.99
+"""A candidate that costs less than the first goes into the usual period, which fades by the second a step."""
+_DEAREST_FALL, _DEAREST_RISE = 2.5, 1.5
+"""What a candidate pays for lying over an octave from the usual pitch. Subharmonics make falls the commoner
+slip.
+"""
+_CLEAR, _NO_HALF, _FAR = 0.9, 0.3, 0.45
+"""A period that correlates this well, whose half does not, and that is this far over the usual one, is a new
+note. A subharmonic is rougher, and its half still shows.
+"""
+_MOVED_STEPS, _SETTLED_STEPS = 3, 20
+"""From the first of these steps to the second, such a note overrules what the network recalls of the last."""
+_TRUST_AVERAGING = 0.06
+"""The best candidate's score is also averaged over about 150 ms, which tells a rough voice from its end."""
 
 
 @kernel
 def _pack(evidence: Array, levels: Array, logits: Array, costs: Array, usual: Array, steps: Array) -> None:
     """Fill `steps`, charging candidates that stray from the sure periods of the last second or so."""
-    period, weight = usual[0], usual[1]
+    period, weight, trust, away = usual[0], usual[1], usual[2], usual[3]
     for t, step in enumerate(steps):
         familiarity, best = weight / (weight + 5), 0
         for k in range(CANDIDATES):
@@ -42,16 +59,24 @@ def _pack(evidence: Array, levels: Array, logits: Array, costs: Array, usual: Ar
                 step[k, _LEVELS + j] = levels[t, j]
             stray = step[k, _PERIOD] - period
             step[k, _STRAY], step[k, _STRAY + 1] = familiarity * stray, familiarity * abs(stray)
-            step[k, _STRAY + 2] = familiarity
+            step[k, _STRAY + 2], step[k, _STRAY + 3] = familiarity, trust
             if step[k, _COST] < step[best, _COST]:
                 best = k
         weight = weight * _MEMORY + 1e-9
+        trust += _TRUST_AVERAGING * (math.exp(-step[best, _COST]) - trust)
         if step[best, _COST] < _SURE:
             weight += 1
             period += (step[best, _PERIOD] - period) / weight
+        whole = min(evidence[t, 0, WHOLE[0]], evidence[t, 0, WHOLE[1]])
+        half = min(evidence[t, 0, HALF[0]], evidence[t, 0, HALF[1]])
+        moving = step[0, _STRAY] > _FAR or _MOVED_STEPS <= away < _SETTLED_STEPS
+        away = away + 1 if moving and whole > _CLEAR and half < _NO_HALF else 0
+        if away >= _MOVED_STEPS:
+            period, step[0, _COST], step[0, _LOGIT] = step[0, _PERIOD], -1.0, 1.5
         for k in range(CANDIDATES):
-            step[k, _COST] += min(max(2 * step[k, _STRAY + 1] - 0.6, 0.0), 1.0)
-    usual[0], usual[1] = period, weight
+            dearest = _DEAREST_FALL if step[k, _STRAY] > 0 else _DEAREST_RISE
+            step[k, _COST] += dearest * min(max(2 * step[k, _STRAY + 1] - 0.6, 0.0), 1.0)
+    usual[0], usual[1], usual[2], usual[3] = period, weight, trust, away
 
 
 @kernel
@@ -100,7 +125,7 @@ class Contour:
 
     def __init__(self) -> None:
         self._context = Context(PAST, AHEAD)
-        self._usual = np.zeros(2)
+        self._usual = np.zeros(4)
 
     def push(self, evidence: Array, levels: Array, logits: Array) -> tuple[Array, Array]:
         """F0 for each step that is now settled, voiced or not, and the cues to its voicing."""

@@ -14,7 +14,12 @@ from sonant.nodes.voice.pitch.periodicity import CANDIDATES, EVIDENCE, RATE, REA
 from sonant.protocol import Array, FramesSpec, Item, Node, Share, SonantError, TrackSpec, node
 
 CUTOFF_HZ = 3000
+LOWEST_HZ, HIGHEST_HZ = 59.5, 1040
+"""The range, with a little room at its ends."""
 _JUMP = 0.15
+"""No voice moves by this share in one step."""
+_LIKELY = 0.5
+"""A rough voice keeps its F0 while it is this likely to be a voice at all."""
 _STEP_MS = 1000 * STEP / RATE
 _REACH_MS = 1000 * REACH / RATE + 1 + AHEAD * _STEP_MS
 
@@ -23,7 +28,10 @@ _REACH_MS = 1000 * REACH / RATE + 1 + AHEAD * _STEP_MS
 def _silence_doubts(steps: Array, onset: float, offset: float, last: float) -> float:
     """Blank F0 unless it is sure, or is likely and carries on from the `last`. Returns the new last."""
     for step in steps:
-        if not step[2] >= (min(onset, offset) if abs(step[0] - last) < _JUMP * last else onset):
+        if not LOWEST_HZ <= step[0] <= HIGHEST_HZ:
+            step[2] = 0
+        carries_on = abs(step[0] - last) < _JUMP * last and step[1] >= _LIKELY
+        if not step[2] >= (min(onset, offset) if carries_on else onset) or step[2] == 0:
             step[0] = np.nan
         last = step[0]
     return last
@@ -45,7 +53,8 @@ class Pitch(Node):
 
     Every 10 ms, normalised cross-correlation in two bands offers five periods (Talkin 1995). A small network
     scores each, a Viterbi search picks a path through them, and a second network judges from that path
-    whether there is voice. Both were trained on synthetic speech alone.
+    whether there is voice. Both were trained on synthetic voices, healthy and disordered, and on read speech.
+    A pitch outside the range is left empty, and faint mains hum is no voice.
 
     The node rejoins its frames into sound, so their length does not change the result. It needs sound up to
     40 ms past a row, or 50 ms if the hop is no multiple of 10 ms, as rows then lie between its own steps.
@@ -54,10 +63,12 @@ class Pitch(Node):
     `f0_confidence`, the probability that there is voice and that `f0` is within 10% of its pitch.
     """
 
-    onset: Share = 0.7
+    version, serves_versions = 2, (1,)
+
+    onset: Share = 0.55
     """The `f0_confidence` at which `f0` starts to be given, or may jump."""
-    offset: Share = 0.3
-    """The `f0_confidence` under which it stops."""
+    offset: Share = 0.1
+    """The `f0_confidence` under which it stops. It also stops where voice becomes unlikely."""
 
     def configure(self, frames: FramesSpec) -> TrackSpec:
         if frames.hop > frames.window:

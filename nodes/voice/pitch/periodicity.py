@@ -1,5 +1,7 @@
 """Candidate periods, and the evidence for each, from normalised cross-correlation (Talkin 1995).
 
+Every 10 ms the sound is correlated with itself in two bands: that of the first harmonics, and that of the
+formants. The best peaks become candidates, and each is described by a row of measures for a network to score.
 Inner loops index by unsigned numbers, which spares numba its test for negative ones and lets them vectorise.
 """
 
@@ -17,32 +19,75 @@ STEP = 80
 CANDIDATES = 5
 MIDDLE_PERIOD = 40
 """Periods are given as the logarithm of their ratio to this many samples."""
-
 _SHORTEST, _LONGEST = 7, 140
+"""Lags that are searched: a little more than 60 to 1000 Hz."""
 _LAGS = _LONGEST + 4
 REACH = STEP + _LONGEST // 2 + 1
 """Samples needed on each side of an analysis."""
 
-# What is known of a candidate: its period, then the same measures in each of the two bands.
-LOG_PERIOD, _STRENGTH = 0, 1
-_BAND = 2
-_PER_BAND = 16
-_WHOLE, _MIDDLE, _EARLY, _LATE, _GROWTH, _HALF, _THIRD, _DOUBLE = range(8)
-_TROUGH, _RIVAL, _BEFORE, _BEST, _DULLNESS, _UNDER_PEAK, _OVER_FLOOR, _BALANCE = range(8, _PER_BAND)
+# A candidate's row starts with what is known of it as a whole.
+LOG_PERIOD = 0
+_STRENGTH = 1  # Its peak's height, against the best one's.
+_MAINS = 2  # How near it lies to a harmonic of 50 or 60 Hz.
+_BAND = 3
+# Then, for each band, correlations at its lag: over the whole stretch, and over its middle, first and last
+# half.
+_WHOLE, _MIDDLE, _EARLY, _LATE = range(4)
+_GROWTH = 4  # How much louder the later period is than the earlier.
+_HALF, _THIRD, _DOUBLE = range(5, 8)  # Correlations at these multiples of the lag.
+_TROUGH, _RIVAL = 8, 9  # The lowest correlation, and the highest peak, at any shorter lag.
+_BEFORE, _LATELY, _LATELY_HALF = range(10, 13)  # A step ago, and averaged over the last tenth of a second.
+_BEST, _DULLNESS = 13, 14  # The highest peak at any lag, and the correlation at a very short one.
+_UNDER_VOICE, _OVER_FLOOR = 15, 16  # The level against that of recent voice, and against the background.
+_FAINTNESS = 17  # The level itself, as far as it is low enough for a hum.
+_BALANCE = 18
+_PER_BAND = 19
 EVIDENCE = _BAND + 2 * _PER_BAND
+WHOLE, HALF = ((_BAND + k, _BAND + _PER_BAND + k) for k in (_WHOLE, _HALF))
+"""Where each band's correlation at the period is, and that at half of it."""
 LOCAL = tuple(_BAND + band * _PER_BAND + k for band in (0, 1) for k in (_WHOLE, _MIDDLE, _GROWTH, _DULLNESS))
 """The evidence that says most about whether there is voice at this very moment."""
-SETTING = tuple(_BAND + band * _PER_BAND + k for band in (0, 1) for k in (_UNDER_PEAK, _OVER_FLOOR))
+SETTING = (
+    _MAINS,
+    *(
+        _BAND + band * _PER_BAND + k
+        for band in (0, 1)
+        for k in (_UNDER_VOICE, _OVER_FLOOR, _FAINTNESS, _LATELY)
+    ),
+)
 """The evidence that places the moment among the last seconds."""
 
-# Curves over lag: the correlation now and a step ago, and its lowest point and highest peak up to each lag.
-_NOW, _EARLIER, _TROUGHS, _RIVALS = range(4)
+OF_HUM = (_MAINS, *(_BAND + band * _PER_BAND + k for band in (0, 1) for k in (_OVER_FLOOR, _FAINTNESS)))
+"""The evidence that tells a hum from a held note."""
+
+# Curves over lag: the correlation now, a step ago and lately, and its lowest point and highest peak up to
+# each lag.
+_NOW, _EARLIER, _AVERAGE, _TROUGHS, _RIVALS = range(5)
 # Its parts: the sums over each half of a stretch, one of which the next step reuses, and a stretch's scale.
-_EARLY_SUMS, _LATE_SUMS, _SCALES = range(4, 7)
+_EARLY_SUMS, _LATE_SUMS, _SCALES = range(5, 8)
+# What is remembered of each band's level.
+_VOICE, _FLOOR, _SOUNDING, _RECENT = range(4)
 
 _SILENCE = 2 * STEP * 1e-11
-_PEAK_FALL, _FLOOR_RISE = 0.007, 0.01
+"""An energy 110 dB under full scale."""
+_FAINT = math.log(2 * STEP * 10 ** (-25 / 10))
+"""Hum lies under this log energy, 25 dB under full scale. Over it, the level does not matter at all."""
+_VOICE_FALL, _FLOOR_RISE = 0.007, 0.01
+"""In natural logarithms of energy a step: 3 and 4 dB a second."""
+_VOICE_STEPS, _VOICE_CORRELATION = 7, 0.65
+"""Only a sound that stays this periodic for this long sets the level of voice."""
+_RINGING = 0.8
+"""Nor does one whose log energy falls by this much in that time, 3.5 dB, as that of a thump does."""
+_AVERAGING = 0.1
+_LOW_BAND_SHARE = 0.65
+_SAME_PEAK = 0.1
+"""A strong high formant ripples the correlation. Peaks nearer together than this share are one period."""
+_CLEAR_PEAK = 0.35
+"""A score that is a correlation of about 0.6."""
 _HANDICAP = 0.05 * np.log2(np.arange(_LAGS).clip(1))
+"""Every multiple of a period correlates as well as the period does, so each octave longer pays this."""
+_MAINS_PERIODS = np.log(RATE / np.array([60, 100, 120, 150, 180]))
+_MAINS_SPREAD = 0.02
 
 
 @kernel
@@ -50,7 +95,8 @@ def _split_bands(samples: Array, state: Array, bands: Array) -> None:
     """Remove rumble, then make one band of the first harmonics and one of the formant region."""
     rumble, drift, low, slope, last = state[0], state[1], state[2], state[3], state[4]
     for n in range(len(samples)):
-        # Two state-variable filters. The tiny constants keep silence clear of slow denormal numbers.
+        # State-variable filters: a high-pass at 50 Hz, and a low-pass at 640 Hz. The tiny constants keep
+        # silence clear of slow denormal numbers.
         clean = samples[n] + 1e-9 - rumble - 1.4 * drift
         drift += 0.04 * clean + 1e-20
         rumble += 0.04 * drift
@@ -62,8 +108,9 @@ def _split_bands(samples: Array, state: Array, bands: Array) -> None:
 
 
 @kernel
-def _vertex(left: float, middle: float, right: float) -> tuple[float, float]:
+def _vertex(curve: Array, lag: int) -> tuple[float, float]:
     """The offset and height of the top of a parabola through three points, or else the middle one."""
+    left, middle, right = curve[lag - 1], curve[lag], curve[lag + 1]
     bend = 2 * middle - left - right
     shift = min(1.0, max(-1.0, 0.5 * (right - left) / bend)) if bend > 1e-9 else 0.0
     return shift, middle + 0.5 * shift * (right - left - bend * shift)
@@ -80,6 +127,7 @@ def _correlate(signal: Array, energy: Array, curves: Array) -> None:
         curves[_SCALES, n] = 1 / math.sqrt(energy[n + 2 * STEP] - energy[n] + _SILENCE)
     for lag in range(_LAGS):
         curves[_EARLIER, lag], curves[_EARLY_SUMS, lag] = curves[_NOW, lag], curves[_LATE_SUMS, lag]
+    # Four lags at once share their loads.
     for half in range(0, _LAGS // 2, 2):
         first, second = REACH - half, REACH + half
         a = b = c = d = np.float32(0)
@@ -95,6 +143,8 @@ def _correlate(signal: Array, energy: Array, curves: Array) -> None:
         start = REACH - STEP - (lag >> 1)
         scale = curves[_SCALES, np.uint64(start)] * curves[_SCALES, np.uint64(start + lag)]
         curves[_NOW, lag] = (curves[_EARLY_SUMS, lag] + curves[_LATE_SUMS, lag]) * scale
+    for lag in range(_LAGS):
+        curves[_AVERAGE, lag] += _AVERAGING * (curves[_NOW, lag] - curves[_AVERAGE, lag]) + 1e-20
     trough, rival = 1.0, -0.5
     for lag in range(1, _LONGEST + 1):
         value = curves[_NOW, lag]
@@ -104,29 +154,59 @@ def _correlate(signal: Array, energy: Array, curves: Array) -> None:
 
 
 @kernel
-def _pick_periods(curves: Array, blend: Array, periods: Array, scores: Array) -> None:
-    """Find the best peaks, a little in favour of short ones. Spare places repeat the best."""
+def _take_best_peak(heights: Array, lags: Array, count: int) -> tuple[float, float]:
+    """The period and score of the best of some peaks. It and its ripples are then struck out."""
+    best = 0
+    for k in range(count):
+        if heights[k] > heights[best]:
+            best = k
+    period, score = lags[best], heights[best]
+    for k in range(count):
+        if abs(lags[k] - period) < _SAME_PEAK * period:
+            heights[k] = -9.0
+    return period, score
+
+
+@kernel
+def _list_peaks(curves: Array, which: int, work: Array) -> int:
+    """Blend the bands' curves into the first row of `work`, and list its peaks' scores and lags in the
+    others.
+    """
+    blend, count = work[0], 0
     for lag in range(_LAGS):
-        blend[lag] = 0.65 * curves[0, _NOW, lag] + 0.35 * curves[1, _NOW, lag]
-    for k in range(CANDIDATES):
-        periods[k], scores[k] = MIDDLE_PERIOD, -9.0
+        blend[lag] = _LOW_BAND_SHARE * curves[0, which, lag] + (1 - _LOW_BAND_SHARE) * curves[1, which, lag]
+    work[1, 0], work[2, 0] = -9.0, MIDDLE_PERIOD
     for lag in range(_SHORTEST, _LONGEST + 1):
         if (blend[lag] > blend[lag - 1]) & (blend[lag] >= blend[lag + 1]):
-            shift, height = _vertex(blend[lag - 1], blend[lag], blend[lag + 1])
-            period, score = lag + shift, height - _HANDICAP[lag]
-            for k in range(CANDIDATES):
-                if score > scores[k]:
-                    periods[k], period = period, periods[k]
-                    scores[k], score = score, scores[k]
+            shift, height = _vertex(blend, lag)
+            work[1, count], work[2, count] = height - _HANDICAP[lag], lag + shift
+            count += 1
+    return count
+
+
+@kernel
+def _pick_periods(curves: Array, work: Array, periods: Array, scores: Array) -> None:
+    """The best peaks now, and the best of late, which shows through breath. Spare places repeat the first."""
+    count = _list_peaks(curves, _AVERAGE, work)
+    lately, _ = _take_best_peak(work[1], work[2], count)
+    count, offered = _list_peaks(curves, _NOW, work), False
     for k in range(CANDIDATES):
+        periods[k], scores[k] = _take_best_peak(work[1], work[2], count)
         if scores[k] == -9.0:
             periods[k] = periods[0]
+        # The average lags behind a glide, so it must not vie with a clear peak near it.
+        reach = 2 * _SAME_PEAK if scores[k] > _CLEAR_PEAK else _SAME_PEAK / 2
+        offered |= abs(periods[k] - lately) < reach * lately
+    if not offered:
+        lag = int(lately + 0.5)
+        periods[-1], scores[-1] = lately, work[0, lag] - _HANDICAP[lag]
+    for k in range(CANDIDATES):
         # A short period is read more finely from the peak several periods along.
         multiple = int(48 / periods[k])
         if multiple > 1:
             far = int(multiple * periods[k] + 0.5)
-            shift, height = _vertex(blend[far - 1], blend[far], blend[far + 1])
-            if abs(shift) < 1 and height > 0.8 * blend[int(periods[k] + 0.5)]:
+            shift, height = _vertex(work[0], far)
+            if abs(shift) < 1 and height > 0.8 * work[0, int(periods[k] + 0.5)]:
                 periods[k] = (far + shift) / multiple
 
 
@@ -151,10 +231,16 @@ def _weigh(signal: Array, energy: Array, curves: Array, periods: Array, out: Arr
             out[k, base + measure] = product / math.sqrt(earlier * later)
             if measure == _MIDDLE:
                 out[k, base + _GROWTH] = 2 * (later - earlier) / (later + earlier)
-        for measure, multiple in ((_WHOLE, 1.0), (_HALF, 1 / 2), (_THIRD, 1 / 3), (_DOUBLE, 2.0)):
+        for measure, which, multiple in (
+            (_WHOLE, _NOW, 1.0),
+            (_HALF, _NOW, 1 / 2),
+            (_THIRD, _NOW, 1 / 3),
+            (_DOUBLE, _NOW, 2.0),
+            (_LATELY, _AVERAGE, 1.0),
+            (_LATELY_HALF, _AVERAGE, 1 / 2),
+        ):
             near = min(int(multiple * period + 0.5), _LAGS - 2)
-            height = _vertex(curves[_NOW, near - 1], curves[_NOW, near], curves[_NOW, near + 1])[1]
-            out[k, base + measure] = height if near < _LAGS - 2 else 0.0
+            out[k, base + measure] = _vertex(curves[which], near)[1] if near < _LAGS - 2 else 0.0
         before = -1.0
         for near in range(int(0.95 * period + 0.5), min(int(1.05 * period + 1.5), _LAGS)):
             before = max(before, curves[_EARLIER, near])
@@ -165,9 +251,25 @@ def _weigh(signal: Array, energy: Array, curves: Array, periods: Array, out: Arr
 
 
 @kernel
-def _analyse(bands: Array, curves: Array, extremes: Array, evidence: Array, levels: Array) -> None:
+def _follow_levels(loudness: float, periodic: bool, memory: Array) -> None:
+    """Keep the level of recent voice, and that of the background."""
+    held = memory[_RECENT] = loudness if periodic else -np.inf
+    for k in range(_RECENT + _VOICE_STEPS - 1, _RECENT, -1):
+        held = min(held, memory[k])
+        memory[k] = memory[k - 1]
+    if memory[_RECENT + _VOICE_STEPS - 1] > loudness + _RINGING:
+        held = -np.inf
+    memory[_VOICE] = max(held, memory[_VOICE] - _VOICE_FALL)
+    # Digital silence, and the steps that overlap it, say nothing of the background.
+    memory[_SOUNDING] = memory[_SOUNDING] + 1 if loudness > math.log(2 * _SILENCE) else 0
+    if memory[_SOUNDING] > 3:
+        memory[_FLOOR] = min(loudness, memory[_FLOOR] + _FLOOR_RISE)
+
+
+@kernel
+def _analyse(bands: Array, curves: Array, memory: Array, evidence: Array, levels: Array) -> None:
     energies, loudness = np.zeros((2, 2 * REACH + 2)), np.zeros(2)
-    blend, periods, scores = np.zeros(_LAGS), np.zeros(CANDIDATES), np.zeros(CANDIDATES)
+    work, periods, scores = np.zeros((3, _LAGS)), np.zeros(CANDIDATES), np.zeros(CANDIDATES)
     for step in range(len(evidence)):
         for band in range(2):
             _correlate(bands[band, step * STEP :], energies[band], curves[band])
@@ -176,21 +278,25 @@ def _analyse(bands: Array, curves: Array, extremes: Array, evidence: Array, leve
                 power = energies[band, start + STEP // 2] - energies[band, start]
                 levels[step, 2 * band + half] = math.log(power + _SILENCE)
             loudness[band] = math.log(energies[band, REACH + STEP] - energies[band, REACH - STEP] + _SILENCE)
-            extremes[band, 0] = max(loudness[band], extremes[band, 0] - _PEAK_FALL)
-            extremes[band, 1] = min(loudness[band], extremes[band, 1] + _FLOOR_RISE)
-        _pick_periods(curves, blend, periods, scores)
+            _follow_levels(loudness[band], curves[0, _RIVALS, _LONGEST] > _VOICE_CORRELATION, memory[band])
+        _pick_periods(curves, work, periods, scores)
         out = evidence[step]
         for band in range(2):
             base = _BAND + band * _PER_BAND
             _weigh(bands[band, step * STEP :], energies[band], curves[band], periods, out, base)
             for k in range(CANDIDATES):
                 out[k, base + _DULLNESS] = curves[band, _NOW, 3 - 2 * band]
-                out[k, base + _UNDER_PEAK] = min(extremes[band, 0] - loudness[band], 12) / 4
-                out[k, base + _OVER_FLOOR] = min(loudness[band] - extremes[band, 1], 7) / 4
+                out[k, base + _UNDER_VOICE] = min(max(memory[band, _VOICE] - loudness[band], -2), 12) / 4
+                out[k, base + _OVER_FLOOR] = min(max(loudness[band] - memory[band, _FLOOR], 0), 7) / 4
+                out[k, base + _FAINTNESS] = min(max(_FAINT - loudness[band], 0), 4) / 4
                 out[k, base + _BALANCE] = curves[0, _NOW, 8] if band else (loudness[0] - loudness[1]) / 4
         for k in range(CANDIDATES):
-            out[k, LOG_PERIOD] = math.log(periods[k] / MIDDLE_PERIOD)
+            log_period, nearest = math.log(periods[k]), np.inf
+            for mains in _MAINS_PERIODS:
+                nearest = min(nearest, abs(log_period - mains))
+            out[k, LOG_PERIOD] = log_period - math.log(MIDDLE_PERIOD)
             out[k, _STRENGTH] = max(scores[k] - scores[0], -1.0)
+            out[k, _MAINS] = 1 / (1 + (nearest / _MAINS_SPREAD) ** 2)
 
 
 def to_hertz(log_periods: Array) -> Array:
@@ -204,7 +310,8 @@ class Periodicity:
         self._filters = np.zeros(5)
         self._context = Context(REACH, REACH, STEP)
         self._curves = np.zeros((2, _SCALES + 1, _LAGS))
-        self._extremes = np.array([[-np.inf, np.inf]] * 2)
+        self._memory = np.full((2, _RECENT + _VOICE_STEPS), -np.inf)
+        self._memory[:, _FLOOR], self._memory[:, _SOUNDING] = np.inf, 0
 
     def push(self, samples: Array) -> tuple[Array, Array]:
         """Evidence shaped (steps, candidates, measures), and each band's log energy in each half step."""
@@ -216,5 +323,5 @@ class Periodicity:
             np.empty((steps, CANDIDATES, EVIDENCE), np.float32),
             np.empty((steps, 4), np.float32),
         )
-        _analyse(stretch.T.copy(), self._curves, self._extremes, evidence, levels)
+        _analyse(stretch.T.copy(), self._curves, self._memory, evidence, levels)
         return evidence, levels

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from sonant.graphs import Graph, NodeState, check
+from sonant.graphs import Graph, NodeState, Plan, Step, check
 from sonant.graphs.graph import blame
 from sonant.graphs.model import pack, unpack
 from sonant.lab.features import recogniser_of
 from sonant.lab.scores import SILENCE, Edits, edits, merge_silence
 from sonant.nodes.recognisers.segments import SegmentRecogniser
-from sonant.protocol import Event, Events, Item, Recogniser, SonantError, Span, Take
+from sonant.protocol import Event, Events, Item, Parameters, Recogniser, SonantError, Span, Take
 from sonant.runtime.stage import NodeError
 
 _REHEARSED_LABELS, _REHEARSED_TAKES = 3, 6
@@ -51,9 +51,14 @@ def fit(graph: Graph, takes: Sequence[Take]) -> Graph:
             parameters = recogniser.fit(takes)
         except Exception as error:
             raise NodeError.of(step.name, error) from error
-        state = {each.name: NodeState(each.node.version) for each in plan.feeding(step.inputs)}
-        state[step.name] = NodeState(recogniser.version, parameters)
-        return unpack(pack(dataclasses.replace(graph, state=state)), graph.origin)
+        return as_model(plan, step, parameters)
+
+
+def as_model(plan: Plan, recogniser: Step, parameters: Parameters) -> Graph:
+    """The graph with what its recogniser learnt, and the version of each node that it learnt through."""
+    state = {each.name: NodeState(each.node.version) for each in plan.feeding(recogniser.inputs)}
+    state[recogniser.name] = NodeState(recogniser.node.version, parameters)
+    return unpack(pack(dataclasses.replace(plan.graph, state=state)), plan.graph.origin)
 
 
 def answer(model: Graph, takes: Sequence[Take]) -> Answers:

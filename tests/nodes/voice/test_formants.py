@@ -57,6 +57,39 @@ def test_a_bump_from_the_windpipe_is_not_taken_for_the_f2_of_u():
         assert (found < 800).all()
 
 
+@pytest.mark.parametrize(
+    ("path", "start", "end", "column", "low", "high"),
+    [
+        pytest.param("vietnamese-vowels/18MNK/u.wav", 0.78, 1.0, "f2", 500, 1100, id="F2 merged with F1"),
+        pytest.param("timit-sample/dr3-falk0/si1086.wav", 1.02, 1.08, "f3", 1600, 2600, id="strong r"),
+        pytest.param("timit-sample/dr4-falr0/si1325.wav", 1.42, 1.46, "f2", 1000, 1600, id="nasal schwa"),
+    ],
+)
+def test_numbers_the_formants_of_hard_vowels(corpora, path, start, end, column, low, high):
+    track = sonant.run("formants", corpora / path)
+    values = track[column][(track["time"] >= start) & (track["time"] <= end)]
+    assert np.mean((values > low) & (values < high)) >= 0.8
+
+
+def test_f1_of_a_breathy_i_stays_off_the_resonance_of_the_windpipe(corpora):
+    for path in sorted((corpora / "vocobox").glob("_-i-c3*.wav")):
+        track = sonant.run("formants", path)
+        assert np.mean(track["f1"][np.isfinite(track["f0"])] < 350) > 0.85
+
+
+@pytest.mark.parametrize("f0", [110, 220])
+def test_bandwidths_follow_the_damping(f0):
+    def measured(widths):
+        sound = synthesise(f0, (650, 1500, 2600, 3600), bandwidths=widths, glottis=Glottis(breath=0.02))
+        track = sonant.run("formants", sound, rate=RATE)
+        return np.array([np.nanmedian(track[name]) for name in ("b1", "b2", "b3")])
+
+    narrow, usual, wide = (60, 80, 120), (100, 130, 190), (200, 250, 320)
+    np.testing.assert_allclose(measured(usual), usual, rtol=0.3)
+    assert (measured(narrow) < measured(usual)).all()
+    assert (measured(wide) > 1.25 * measured(usual)).all()
+
+
 def test_invents_nothing_from_silence_noise_or_a_tone():
     time = np.arange(RATE // 2) / RATE
     noise = np.random.default_rng(0).normal(0, 0.1, RATE)

@@ -43,10 +43,52 @@ def test_a_child_after_a_man_keeps_her_own_pitch():
     np.testing.assert_allclose(found[105:-5], 400, rtol=0.01)
 
 
+@pytest.mark.parametrize("f0", [200, 290, 440])
+def test_follows_a_drop_of_an_octave(f0):
+    found = f0_of(np.concatenate([synthesise(f0, AH, seconds=1.5), synthesise(f0 / 2, AH, seconds=0.5)]))
+    np.testing.assert_allclose(found[158:-5], f0 / 2, rtol=0.01)
+
+
 def test_a_long_held_vowel_stays_voiced():
     sound = synthesise(220, AH, seconds=12, glottis=Glottis(jitter=0.005, breath=0.1))
     sound += np.random.default_rng(0).normal(0, sound.std() / 10, len(sound))
     assert np.isfinite(f0_of(np.pad(sound, (RATE, 0)))[105:-5]).all()
+
+
+@pytest.mark.parametrize("f0", [45, 50, 55, 1100, 1320, 2000])
+def test_a_pitch_outside_the_range_is_left_empty(f0):
+    tone = 0.3 * np.sin(2 * np.pi * f0 * np.arange(RATE) / RATE)
+    for sound in (tone, synthesise(f0, AH if f0 < 100 else (1400, 2000, 3100, 4200), seconds=1)):
+        assert np.isfinite(f0_of(sound)).mean() < 0.05
+
+
+@pytest.mark.parametrize("f0", [100, 120, 150, 180])
+def test_a_steady_i_at_a_harmonic_of_the_mains_is_exact(f0):
+    found = f0_of(np.pad(synthesise(f0, (270, 2290, 3010, 3700), seconds=0.5), 4800))[35:75]
+    np.testing.assert_allclose(found, f0, rtol=0.01)
+
+
+@pytest.mark.parametrize("mains", [50, 60])
+def test_mains_hum_in_a_pause_is_no_voice(sentence, mains):
+    sound = np.pad(sentence, (5 * RATE, 0))
+    turns = 2 * np.pi * mains * np.arange(len(sound)) / RATE
+    hum = np.sin(turns) + 0.7 * np.sin(2 * turns) + 0.5 * np.sin(3 * turns)
+    hiss = np.random.default_rng(0).normal(size=len(sound))
+    assert np.isfinite(f0_of(sound + sentence.std() * (0.02 * hum + 0.006 * hiss))[:490]).sum() < 15
+
+
+def test_quiet_speech_keeps_its_voice_after_a_bang(sentence):
+    random, samples = np.random.default_rng(0), np.arange(RATE // 4)
+    bang = (0.4 * random.normal(size=len(samples)) + 0.5 * np.sin(0.05 * samples)) * np.exp(-samples / 600)
+    hiss = random.normal(0, 1e-5, len(bang) + len(sentence))
+    calm, after = (np.isfinite(f0_of(np.r_[k * bang, sentence / 100] + hiss)[25:]).sum() for k in (0, 1))
+    assert after > 0.97 * calm > 150
+
+
+@pytest.mark.parametrize("f0", [110, 220])
+def test_a_very_breathy_vowel_has_a_pitch(f0):
+    found = f0_of(synthesise(f0, (730, 1090, 2440, 3400), seconds=1, glottis=Glottis(breath=1)))
+    assert np.mean(np.abs(found[5:-5] / f0 - 1) < 0.05) > 0.85
 
 
 def test_finds_no_voice_in_silence_or_noise():
@@ -93,4 +135,4 @@ def test_agrees_with_the_laryngograph(corpora):
         truth = np.loadtxt(path)
         found = np.nan_to_num(f0_of(*soundfile.read(path.with_suffix(".wav")), hop_ms=15))
         wrong += [abs(ours - true) > 0.2 * true for ours, true in zip(found, truth, strict=False)]
-    assert np.mean(wrong) < 0.045
+    assert np.mean(wrong) < 0.042
