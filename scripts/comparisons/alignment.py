@@ -25,7 +25,7 @@ from scripts import CORPORA
 from scripts.comparisons.boundaries import is_vowel, paired_vowels
 from sonant.corpus import read_corpus
 from sonant.corpus.alphabets import Alphabet
-from sonant.corpus.annotations import Interval, Tiers, read_tiers
+from sonant.corpus.annotations import Interval, Tiers, choose_tier, read_tiers
 from sonant.graphs import load
 from sonant.io.textgrids import write_textgrid
 from sonant.nodes.dsp.music import not_speech
@@ -109,7 +109,7 @@ def formant_shifts(vowels: dict[Path, list[tuple[Interval, Interval]]], folder: 
             copy = folder / str(side) / sentence.parent.name / sentence.name
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.symlink_to(sentence)
-            tier = [(pair[side].start, pair[side].end, "a") for pair in pairs]
+            tier = [(pair[side].start, pair[side].end, "a") for pair in pairs[::-1]]
             write_textgrid(copy.with_suffix(".TextGrid"), {"phones": tier}, soundfile.info(sentence).duration)
         tables.append(sonant.measure(folder / str(side), points=[50]))
     design = np.array([in_design(Path(file)) for file in tables[0]["file"]])
@@ -152,10 +152,11 @@ def timit(folder: Path) -> Results:
 def languages(folder: Path) -> Results:
     """Each language is a corpus of its own, with a dictionary. A word that is not aligned counts as wrong."""
     for turn, language in enumerate(LANGUAGES):
-        true = {
-            path: read_tiers(path, [path.with_suffix(".TextGrid")])["phones"]
+        grids = {
+            path: read_tiers(path, [path.with_suffix(".TextGrid")])
             for path in sorted(language.glob("*.flac"))
         }
+        true = {path: tiers[choose_tier(tiers, None)] for path, tiers in grids.items()}
         names = {path: "w" + re.sub(r"\W", "", path.stem) for path in true}
         entries = (f"{names[path]}\t{' '.join(p.label for p in phones)}\n" for path, phones in true.items())
         (folder / "own.dict").write_text("".join(entries), encoding="utf-8")

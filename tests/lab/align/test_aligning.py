@@ -132,6 +132,10 @@ def test_faults_in_a_long_transcript_harm_only_their_neighbours(sentences, tmp_p
     kept = [*range(16), *range(22, len(said))]
     assert np.mean(errors(table, [said[at] for at in kept], starts[kept]) < 0.1) > 0.93
     doubts = commands.read_csv(tmp_path / "out/doubtful.csv")
+    # Where one piece of the search meets the next, phones neither overlap nor part.
+    gaps = table["start"][1:] - table["end"][:-1]
+    assert ((gaps == 0) | (gaps > 0.004)).all() and (table["end"] > table["start"]).all()
+    assert list(read_tiers(tmp_path / "talk.wav", [tmp_path / "out/talk.TextGrid"])) == ["words", "phones"]
     unwritten = [
         (float(row["start"]), float(row["end"])) for row in doubts if row["problem"] == "untranscribed"
     ]
@@ -190,6 +194,18 @@ def test_another_language_is_aligned_from_ipa_in_its_own_symbols(corpora, tmp_pa
         assert list(table["label"][table["file"] == path]) == [each.label for each in phones]
         near += list(np.abs(table["start"][table["file"] == path] - [each.start for each in phones]) <= 0.02)
     assert np.mean(near) > 0.65
+
+
+def test_an_unfamiliar_voice_is_not_taken_for_noise_nor_noise_for_a_word(corpora, tmp_path):
+    path = corpora / "languages/led/led-001-010.flac"
+    true = read_tiers(path, [path.with_suffix(".TextGrid")])["phones"]
+    shutil.copy(path, tmp_path / "word.flac")
+    soundfile.write(tmp_path / "hiss.wav", np.random.default_rng(0).normal(0, 0.01, 16000), 16000)
+    for name in ("word", "hiss"):
+        (tmp_path / f"{name}.txt").write_text(" ".join(each.label for each in true), encoding="utf-8")
+    with pytest.warns(UserWarning, match=r"hiss\.wav: no speech"):
+        table = sonant.align(tmp_path, ipa=True)
+    assert table["start"][-1] < true[-1].end and table["end"][-1] > true[-1].start
 
 
 def test_silence_and_wrong_arguments_are_refused(tmp_path):

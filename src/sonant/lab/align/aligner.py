@@ -1,5 +1,6 @@
 """Aligns a run of words with a stretch of sound of any length, a piece at a time."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from sonant.lab.align.boundaries import refine
 from sonant.lab.align.hearing import FRAME_S, Heard
 from sonant.lab.align.lexicon import Word
 from sonant.lab.align.scoring import Scorer
-from sonant.lab.align.search import FILLER, FIRST_PHONE, PAUSE, Path, best_path, count_states
+from sonant.lab.align.search import FILLER, FIRST_PHONE, PAUSE, SILENCE, best_path, count_states
 from sonant.lab.align.units import STATES, likeness
 from sonant.nodes.ml.vectors import sigmoid
 from sonant.protocol import Array
@@ -56,7 +57,6 @@ class Placed(msgspec.Struct, frozen=True):
     """None if the word was not heard. It then has no length."""
     confidence: float = 0.0
     speaker: str = ""
-    fit: float = 0.0
 
 
 class Piece(NamedTuple):
@@ -99,75 +99,82 @@ def align_run(heard: Heard, first: int, stop: int, words: Sequence[Word], scorer
     """Every word comes out once, in order, placed within the frames from `first` up to `stop`."""
     points = _waypoints(heard.classes[first:stop], words, scorer.english)
     frames, frame, word, reached = first + points[:, 0], first, 0, -1
+    begins = heard.start + max(0, first - 0.5) * FRAME_S
     while reached < len(points) - 1:
-        settled = max(int(np.searchsorted(frames, frame + _PIECE)), reached)
-        reached = int(np.searchsorted(frames, frames[min(settled, len(frames) - 1)] + _OVERLAP))
-        reached = min(reached, len(points) - 1)
-        last = reached == len(points) - 1
-        some = words[word : max(word, points[reached, 1] + 1)]
-        keep = None if last else frames[settled] - frame
-        piece, count = _align_piece(heard, frame, frames[reached], some, scorer, keep)
-        frame, word = frame + len(piece.rows), word + count
-        yield piece
+        settled = min(max(int(np.searchsorted(frames, frame + _PIECE)), reached), len(points) - 1)
+        reached = min(int(np.searchsorted(frames, frames[settled] + _OVERLAP)), len(points) - 1)
+        some = words[word : points[reached, 1] + 1]
+        search = _Search(heard, frame, frames[reached], begins, some, scorer)
+        keep, count = len(search.rows), len(some)
+        if reached < len(points) - 1:
+            keep, count = search.cut(frames[settled] - frame)
+        yield search.piece(keep, count)
+        frame, word, begins = frame + keep, word + count, search.time_at(keep)
 
 
-def _align_piece(
-    heard: Heard, first: int, stop: int, words: Sequence[Word], scorer: Scorer, keep: int | None
-) -> tuple[Piece, int]:
-    """The piece, which is cut between words at about frame `keep`, and how many words it holds."""
-    symbols = sorted({phone for word in words for each in word.pronunciations for phone in each} - {""})
-    numbers = {symbol: number for number, symbol in enumerate(symbols)} | {"": PAUSE}
-    spellings = [[[numbers[phone] for phone in each] for each in word.pronunciations] for word in words]
-    rows = heard.rows(first, stop)
-    scores, fits = scorer(rows, symbols)
-    path, count = best_path(scores, spellings), len(words)
-    edges = np.flatnonzero(np.diff(_segment_codes(path), prepend=-1, append=-1))
-    times = heard.start + (first + refine(edges, path.column, scores, rows) - 0.5) * FRAME_S
-    if keep is not None:
-        count = int(path.word[keep])
-        begun = (path.word[: keep + 1] == count) & (path.place[: keep + 1] >= 0)
-        keep = int(begun.argmax()) if begun.any() else keep
-    fit = fits[np.arange(len(rows)), path.column]
-    by_word: list[list[int]] = [[] for _ in range(count)]
-    unwritten = []
-    times = np.round(times.clip(heard.start, heard.seconds), 4)
-    for segment, (start, end) in enumerate(
-        zip(edges, np.minimum(edges[1:], keep or len(rows)), strict=False)
-    ):
-        if path.place[start] >= 0 and path.word[start] < count:
-            by_word[path.word[start]].append(segment)
-        elif (
-            path.column[start] == FILLER
-            and np.count_nonzero(heard.classes[first + start : first + end]) >= _LEAST_UNTRANSCRIBED
-        ):
-            unwritten.append(
-                Placed(
-                    float(times[segment]),
-                    float(min(times[segment + 1], heard.start + (first + end) * FRAME_S)),
-                )
-            )
-    placed, trusted = [], path.column < FILLER
-    for number, (word, segments) in enumerate(zip(words, by_word, strict=False)):
+class _Search:
+    """The best path of some words through some frames, cut into phones, pauses and untranscribed sound."""
+
+    def __init__(
+        self, heard: Heard, first: int, stop: int, begins: float, words: Sequence[Word], scorer: Scorer
+    ) -> None:
+        """`begins` is the time at which the piece before this one ended."""
+        self._words, self._calibration = words, CALIBRATIONS[scorer.english]
+        self._symbols = sorted({p for word in words for each in word.pronunciations for p in each} - {""})
+        numbers = {symbol: number for number, symbol in enumerate(self._symbols)} | {"": PAUSE}
+        spellings = [[[numbers[phone] for phone in each] for each in word.pronunciations] for word in words]
+        self.rows, self._classes = heard.rows(first, stop), heard.classes[first:stop]
+        scores, fits = scorer(self.rows, self._symbols)
+        self._path = path = best_path(scores, spellings)
+        self._fit = fits[np.arange(len(fits)), path.column]
+        codes = path.word * 2**20 + np.where(path.place < 0, path.column, FIRST_PHONE + path.place)
+        self._edges = np.flatnonzero(np.diff(codes, prepend=-1, append=-1))
+        times = heard.start + (first + refine(self._edges, path.column, scores, self.rows) - 0.5) * FRAME_S
+        times[0] = begins
+        self._times = np.maximum(times, begins + np.arange(len(times)) * FRAME_S / 2).clip(0, heard.seconds)
+
+    def time_at(self, frame: int) -> float:
+        return round(float(np.interp(frame, self._edges, self._times)), 4)
+
+    def cut(self, frame: int) -> tuple[int, int]:
+        """The last frame up to this one that starts a word or lies between words, and the words before it."""
+        count = int(self._path.word[frame])
+        begun = (self._path.word[: frame + 1] == count) & (self._path.place[: frame + 1] >= 0)
+        return int(begun.argmax()) if begun.any() else frame, count
+
+    def piece(self, keep: int, count: int) -> Piece:
+        """The first `count` words, which lie in the first `keep` frames."""
+        path, placed = self._path, []
+        by_word: list[list[tuple[int, int]]] = [[] for _ in range(count)]
+        for start, end in itertools.pairwise([*self._edges[self._edges < keep], keep]):
+            if path.place[start] >= 0:
+                by_word[path.word[start]].append((start, end))
+            elif (
+                path.column[start] == FILLER and (self._classes[start:end] > 0).sum() >= _LEAST_UNTRANSCRIBED
+            ):
+                placed.append(Placed(self.time_at(start), self.time_at(end)))
+        trusted = path.column == SILENCE
+        for number, segments in enumerate(by_word):
+            placed.append(word := self._word(number, segments))
+            if segments:
+                trusted[segments[0][0] : segments[-1][1]] = word.confidence >= DOUBTFUL
+        placed.sort(key=lambda each: (each.start, each.end))
+        return Piece(placed, self.rows[:keep], path.column[:keep], self._symbols, trusted[:keep])
+
+    def _word(self, number: int, segments: Sequence[tuple[int, int]]) -> Placed:
+        label, path = self._words[number].label, self._path
         if not segments:
-            at = float(times[np.searchsorted(edges, np.searchsorted(path.word, number + 1))])
-            placed.append(Placed(at, at, word.label))
-            continue
-        labels = (symbols[(path.column[edges[at]] - FIRST_PHONE) // STATES] for at in segments)
+            passed = self.time_at(int(np.searchsorted(path.word, number + 1)))
+            return Placed(passed, passed, label)
         phones = tuple(
-            Phone(float(times[at]), float(times[at + 1]), label)
-            for at, label in zip(segments, labels, strict=True)
+            Phone(
+                self.time_at(start),
+                self.time_at(end),
+                self._symbols[(path.column[start] - FIRST_PHONE) // STATES],
+            )
+            for start, end in segments
         )
-        mean = float(np.mean([fit[edges[at] : edges[at + 1]].mean() for at in segments]))
-        slope, even, bias = CALIBRATIONS[scorer.english]
-        confidence = float(sigmoid(slope * np.sqrt(len(phones)) * (mean - even) + bias))
-        placed.append(
-            Placed(phones[0].start, phones[-1].end, word.label, phones, round(confidence, 3), fit=mean)
-        )
-        trusted[edges[segments[0]] : edges[segments[-1] + 1]] = confidence >= DOUBTFUL
-    placed = sorted(placed + unwritten, key=lambda each: (each.start, each.end))
-    return Piece(placed, rows[:keep], path.column[:keep], symbols, trusted[:keep]), count
-
-
-def _segment_codes(path: Path) -> Array:
-    """A number for each frame that changes just where a phone, a pause or untranscribed sound begins."""
-    return np.asarray(path.word * 2**20 + np.where(path.place < 0, path.column, FIRST_PHONE + path.place))
+        fit = np.mean([self._fit[start:end].mean() for start, end in segments])
+        slope, even, bias = self._calibration
+        confidence = float(sigmoid(slope * np.sqrt(len(phones)) * (fit - even) + bias))
+        return Placed(phones[0].start, phones[-1].end, label, phones, round(confidence, 3))

@@ -3,12 +3,13 @@
 import numpy as np
 
 from sonant.lab.align.hearing import BANDS
+from sonant.lab.align.search import FIRST_PHONE
 from sonant.nodes.ml.vectors import log_softmax
 from sonant.protocol import Array
 
-_REACH = 4
+_REACH = 10
 """Frames that a boundary may move."""
-_SCORE_WEIGHT, _CHANGE_WEIGHT = 0.25, 3.5
+_SCORE_WEIGHT, _CHANGE_WEIGHT, _BALANCE_WEIGHT = 0.25, 3.5, 4.0
 """Chosen on half of the TIMIT and VoxAngeles samples."""
 
 
@@ -32,5 +33,9 @@ def refine(edges: Array, columns: Array, scores: Array, rows: Array) -> Array:
     )
     lead = scores[frames, before] - scores[frames, after]
     evidence = _SCORE_WEIGHT * (lead.cumsum(axis=1) - lead) + _CHANGE_WEIGHT * change[frames]
+    # Where two phones sound alike, the best path gives one of them as little time as it can.
+    balance = np.log(((places - edges[:-2, None]) * (edges[2:, None] - places)).clip(1))
+    spoken = np.minimum(columns[inner - 1], columns[inner]) >= FIRST_PHONE
+    evidence += _BALANCE_WEIGHT * spoken[:, None] * balance
     expected = (np.exp(log_softmax(np.where(allowed, evidence, -np.inf))) * places).sum(axis=1)
     return np.concatenate([edges[:1], expected, edges[-1:]])

@@ -75,9 +75,7 @@ def _problem(word: Placed) -> str:
 def doubtful_stretches(placed: Iterable[Placed]) -> Iterator[tuple[str, list[Placed]]]:
     """Each run of one speaker's words that have the same problem."""
     for (problem, _), run in itertools.groupby(placed, lambda word: (_problem(word), word.speaker)):
-        if problem == "untranscribed":
-            yield from ((problem, [each]) for each in run)
-        elif problem:
+        if problem:
             yield problem, list(run)
 
 

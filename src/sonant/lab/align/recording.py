@@ -82,9 +82,9 @@ def align_recording(clip: Clip, runs: Sequence[Run], scorer: Scorer) -> Alignmen
         return Alignment(error=clip.error or "its transcript has no words.")
     try:
         with hear(stretch_of(clip, runs)) as heard:
-            if not heard.classes.any():
-                raise SonantError("no speech was heard in it.")
             placed = [each for run in runs for each in _place(heard, run, scorer)]
+            if not heard.classes.any() and not any(each.phones for each in placed):
+                raise SonantError("no speech was heard in it.")
             _require_a_match(placed, [word for run in runs for word in run.words], scorer.english)
     except SonantError as error:
         return Alignment(error=str(error))

@@ -50,14 +50,15 @@ class Scorer:
         """
         posteriors, priors = np.exp(log_softmax(logits(rows))), weights()["priors"].copy()
         priors[0] = _SILENCE_PRIORS[self.english]
+        if not self.english:
+            quiet = _LOUDNESS_WEIGHT * (_MIDDLE - _loudness(rows)) / _TRUST[False]
+            posteriors[:, :STATES] *= np.exp(quiet)[:, None]
         silence = np.tile(np.arange(len(priors)) < STATES, (FIRST_PHONE, 1))
         mixing = np.vstack([silence, *(likeness(symbol, self.english) for symbol in symbols)], dtype="f4").T
         best = (posteriors * priors**-_PRIOR_SHARE).max(axis=1, keepdims=True)
         fits = np.log((posteriors @ mixing) * (priors @ mixing) ** -_PRIOR_SHARE / best + 1e-20)
         fits = np.maximum(fits * _TRUST[self.english], _WORST)
         fits[:, FILLER] = _FILLER
-        if not self.english:
-            fits[:, SILENCE] += _LOUDNESS_WEIGHT * (_MIDDLE - _loudness(rows))
         return self._adapted(rows, symbols, fits) if self.adaptation else fits, fits
 
     def _adapted(self, rows: Array, symbols: Sequence[str], fits: Array) -> Array:
