@@ -119,6 +119,15 @@ def test_optional_columns_agree_with_their_references(corpora):
     )
 
 
+def test_bandwidths_are_those_of_the_track(corpora):
+    path = corpora / "timit-sample/dr1-fvmh0/sa1.wav"
+    table, track = sonant.measure(path, add="bandwidths"), sonant.run("formants", path)
+    kept = table["skipped"] == ""
+    for name in ("b1", "b2", "b3"):
+        expected = np.interp((table["start"] + table["end"]) / 2, track["time"], track[name])
+        assert table[f"{name}_50"][kept] == pytest.approx(expected[kept], abs=0.1)
+
+
 def test_a_dct_bridges_a_gap_but_does_not_invent_half_a_vowel():
     lines = np.tile(np.linspace(2000, 1000, 20), (3, 1))
     lines[1, 5:9], lines[2, :10] = np.nan, np.nan

@@ -14,7 +14,7 @@ from sonant.protocol import Array
 
 LEAST_CONFIDENCE = 0.5
 _PITCH_JUMP, _FORMANT_JUMP = 1.5, 1.3
-_OUTLIER_TOKENS, _OUTLIER_DEVIATIONS = 3, 4
+_OUTLIER_TOKENS, _OUTLIER_DEVIATIONS = 3, 3.5
 _CLIPPED_SHARE = 0.005
 """Of a vowel's samples: about one a pitch period. A recording that was merely normalised has far fewer."""
 

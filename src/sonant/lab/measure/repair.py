@@ -19,7 +19,7 @@ _ALIKE = 0.08
 _WIDEST_HZ = 700
 _HALF_CREDIT_HZ = 300
 """A pole of this bandwidth gives half the support of a sharp one."""
-_LEAST_SUPPORT, _CLEAR_SUPPORT = 0.04, 0.12
+_LEAST_SUPPORT, _CLEAR_SUPPORT = 0.04, 0.2
 """From the fits, for a resonance to be taken at all, and to be taken without a flag."""
 _NUMBERING_WEIGHT = 2.0
 _TRACKER_BONUS = 3.0
