@@ -1,11 +1,13 @@
 """Score practice feedback through the page's own rule, on speakers whom nothing in it was fitted to.
 
-    python -m scripts.comparisons.practice [vowels] [r] [sibilants] [taught] [--model FILE] [--speech FOLDER]
+    python -m scripts.comparisons.practice --corpora FOLDER
+    SONANT_CORPORA=FOLDER python -m scripts.training.vowels ... MODEL
+    python -m scripts.comparisons.practice [PART...] --model MODEL [--speech WORK] [--development]
 
-The bundled recogniser has heard all of Hillenbrand's speakers. So `vowels` needs a `--model` that has not
-heard those whose number divides by three, and takes the typical charts from the others too. `--development`
-scores those others instead, and the other half of TIMIT. `--speech` is the folder of
-scripts/training/speech.py.
+The bundled recogniser has heard all of Hillenbrand's speakers. The first command makes a view of the corpora
+without those who are scored here, and the second builds the bundled recipe on it. The typical charts are
+taken from the other speakers too. `--development` scores the speakers on whom the rule was designed.
+WORK is the folder of scripts/training/speech.py.
 """
 
 import argparse
@@ -51,11 +53,24 @@ def is_scored(speaker: str) -> bool:
     return int(speaker[1:]) % 3 == 0
 
 
+def write_view(folder: Path) -> None:
+    (folder / "hillenbrand").mkdir(parents=True)
+    for path in [*CORPORA.iterdir(), *(CORPORA / "hillenbrand").iterdir()]:
+        link = folder / path.relative_to(CORPORA)
+        if path.suffix == ".csv":
+            header, *rows = path.read_text(encoding="utf-8").splitlines()
+            kept = [row for row in rows if not is_scored(row.split(",")[2])]
+            link.write_text("\n".join([header, *kept]), encoding="utf-8")
+        elif not link.exists():
+            link.symlink_to(path.resolve())
+
+
 def words(development: bool, *, held: bool = False) -> list[Token]:
     """Hillenbrand's words, in turns of four from one speaker after another."""
     with (CORPORA / "hillenbrand/nuclei.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if is_scored(row["speaker"]) != development]
     tokens = []
+    # The rows go vowel by vowel, and the speakers are a multiple of three, so this keeps a third of them.
     for row in rows[:: 3 if development else 1]:
         sound = 0.5 * soundfile.read(CORPORA / "hillenbrand" / row["path"])[0]
         if held:
@@ -198,7 +213,11 @@ def main() -> None:
     parser.add_argument("--model")
     parser.add_argument("--speech", type=Path)
     parser.add_argument("--development", action="store_true")
+    parser.add_argument("--corpora", type=Path)
     options = parser.parse_args()
+    if options.corpora:
+        write_view(options.corpora)
+        return
     development, parts = options.development, options.parts
     if {"vowels", "held"} & set(parts) and not options.model:
         parser.error("vowels and held need --model")
