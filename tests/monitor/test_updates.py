@@ -45,7 +45,7 @@ def test_time_runs_on_across_gaps_and_repeats_of_a_file(watched):
 
 
 def test_a_doubtful_or_empty_frame_is_not_reliable(watched):
-    rows = np.tile(np.float32([500, 1500, 2500, 3500, 0.9, 0.9, 0.1, 0.1]), (4, 1))
+    rows = np.tile(np.float32([500, 1500, 2500, 3500, 0.9, 0.9, 0.1, 0.1, 80, 90, 120]), (4, 1))
     rows[1, 4] = rows[2, 5] = 0.3
     rows[3] = np.nan
     watched.taps["formants"].publish([Item(), Data(0, rows)])

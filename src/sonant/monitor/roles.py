@@ -10,7 +10,7 @@ FORMANT_CONFIDENCES = ("f1_confidence", "f2_confidence")
 MAX_VALUES = 64
 
 _WITH_PITCH = ("f0", "voicing", "f0_confidence")
-_WITH_FORMANTS = (*FORMANTS, *(f"{name}_confidence" for name in FORMANTS))
+_WITH_FORMANTS = (*FORMANTS, "b1", "b2", "b3", *(f"{name}_confidence" for name in FORMANTS))
 
 
 def columns_of(step: Step) -> tuple[str, ...]:
