@@ -2,6 +2,7 @@
 
 import html
 import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -70,10 +71,16 @@ def find_transcribed(corpus: str | Path, tiers: tuple[str, ...] = ()) -> list[Tr
     by_file, found = defaultdict(list), []
     for row in manifest.read_manifest(path):
         by_file[row.clip.path].append(row)
+    # Recordings outside the manifest's folder are placed from the folder that they share.
+    places = {file: Path(os.path.abspath(file)) for file in by_file}  # noqa: PTH100
+    top = Path(os.path.abspath(path.parent))  # noqa: PTH100
+    shared = [
+        up for up in (top, *min(places.values()).parents) if all(up in p.parents for p in places.values())
+    ]
     for file, rows in by_file.items():
-        clip, named = rows[0].clip, Path(rows[0].clip.name)
+        clip, place = rows[0].clip, places[file]
         whole = Recording(type(clip)(file, clip.name), columns=rows[0].columns)
-        inside = Path(*(part for part in named.parts[bool(named.anchor) :] if part != ".."))
+        inside = place.relative_to(shared[0] if shared else place.anchor)
         said = [
             Utterance(row.clip.text, row.speaker, row.clip.start, row.clip.end, _MARKED_SLACK_S)
             for row in rows

@@ -184,3 +184,9 @@ def test_ipa_is_told_from_english_and_from_other_spellings():
 )
 def test_a_foreign_phone_is_most_like_its_english_neighbour(symbol, nearest):
     assert PHONES[likeness(symbol, False)[1].argmax() // STATES] == nearest
+
+
+@pytest.mark.parametrize("start", ["", "../far/", "/far/away/"])
+def test_a_manifests_recordings_keep_only_the_folders_that_tell_them_apart(tmp_path, start):
+    (tmp_path / "list.csv").write_text(f"path,text\n{start}ann/a.wav,yes\n{start}bo/a.wav,no\n")
+    assert find_transcribed(tmp_path / "list.csv")[0].relative.as_posix() == "ann/a.wav"

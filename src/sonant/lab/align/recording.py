@@ -83,7 +83,8 @@ def align_recording(clip: Clip, runs: Sequence[Run], scorer: Scorer) -> Alignmen
     try:
         with hear(stretch_of(clip, runs)) as heard:
             placed = [each for run in runs for each in _place(heard, run, scorer)]
-            if not heard.classes.any() and not any(each.phones for each in placed):
+            # The network may take all of a foreign word for noise, and its loudness still place it.
+            if not heard.classes.any() and (scorer.english or not any(each.phones for each in placed)):
                 raise SonantError("no speech was heard in it.")
             _require_a_match(placed, [word for run in runs for word in run.words], scorer.english)
     except SonantError as error:
