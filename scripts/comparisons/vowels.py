@@ -1,12 +1,17 @@
-"""Measure the vowels graph, and a librosa and SVM script, in one run: python -m scripts.comparisons.vowels
+"""Measure the vowels graph, and a librosa and SVM script, in one run.
+
+    python -m scripts.comparisons.vowels [WORK]
 
 Both are scored on the same folds of unseen speakers. A rejected vowel counts as an error. The rest of the
-table is the bundled model on sound that it never learnt from.
+table is the bundled model on sound that it never learnt from. The children's row needs WORK, the folder that
+`scripts.training.speech` filled.
 """
 
+import sys
 import tomllib
 from collections.abc import Iterator, Sequence
 from itertools import compress, product
+from pathlib import Path
 
 import librosa
 import numpy as np
@@ -20,6 +25,8 @@ import sonant
 from scripts import CORPORA, ROOT
 from scripts.training.babble import RATE
 from scripts.training.recordings import hillenbrand
+from scripts.training.speech import utterances
+from scripts.training.spoken_sounds import OTHER, noises, sentences
 from sonant.corpus import Recording, read_corpus
 from sonant.graphs import load, load_untrained
 from sonant.lab.bench import Bench, Trial
@@ -128,6 +135,21 @@ def consonants() -> Iterator[Row]:
         yield f"bundled model, TIMIT {name} rejected", marks, []
 
 
+def noise_rejection() -> Iterator[Row]:
+    outcomes = sonant.evaluate(MODEL, list(noises(held_out=True))).outcomes
+    yield (
+        "bundled model, sounds in unheard ESC-10 clips rejected",
+        [not each.accepted for each in outcomes],
+        [],
+    )
+
+
+def young_children(work: Path) -> Iterator[Row]:
+    unheard = [each for each in utterances(work) if each.held_out and 0 < each.age <= 8]
+    outcomes = sonant.evaluate(MODEL, list(sentences(unheard))).outcomes
+    yield "bundled model, unheard children aged 6 to 8", right([e for e in outcomes if e.truth != OTHER]), []
+
+
 def main() -> None:
     def share(marks: Sequence[bool]) -> str:
         return f"{np.mean(marks):.1%} ({sum(marks)} of {len(marks)})" if marks else ""
@@ -137,6 +159,8 @@ def main() -> None:
         other_languages(),
         high_pitch(),
         consonants(),
+        noise_rejection(),
+        *(young_children(Path(work)) for work in sys.argv[1:2]),
         unseen_speakers("vietnamese-vowels", [None]),
         unseen_speakers("hillenbrand", [None, 10]),
     ):

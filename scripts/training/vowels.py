@@ -155,7 +155,9 @@ def gather(graph: Graph, work: Path) -> tuple[list[Example], list[Example]]:
 def build(graph: Graph, whole: list[Example], steady_only: list[Example]) -> Graph:
     step, node = recogniser_of(plan := check(graph))
     node.labels = tuple(sorted(HELD))
-    return as_model(plan, step, cast(Vowel, node).learn(whole, steady_only) | {"labels": list(node.labels)})
+    named = cast(Vowel, node).learn(whole, steady_only)
+    screen = cast(Vowel, node).learn_screen([*whole, *whole, *steady_only])
+    return as_model(plan, step, named | screen | {"labels": list(node.labels)})
 
 
 def untrained() -> Graph:

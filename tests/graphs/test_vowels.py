@@ -86,7 +86,7 @@ def test_what_is_no_vowel_gets_no_name(kind):
 
 def test_most_real_nasals_are_rejected_and_hardly_any_vowel(corpora):
     outcomes = sonant.evaluate(load("vowels"), read_corpus(corpora / "timit-sample")[::3]).outcomes
-    assert np.mean([each.accepted for each in outcomes if each.truth in ("m", "n", "ng")]) < 0.55
+    assert np.mean([each.accepted for each in outcomes if each.truth in ("m", "n", "ng")]) < 0.15
     assert np.mean([each.accepted for each in outcomes if each.truth in ("iy", "ey", "aa", "ow")]) > 0.95
 
 

@@ -30,7 +30,7 @@ RAISED = 0.3
 """Share of each batch that is moved to a high pitch."""
 
 
-def _steadied(nuclei: Nuclei, weights: Array) -> Nuclei:
+def steadied(nuclei: Nuclei, weights: Array) -> Nuclei:
     formants, trust = mean_formants(nuclei.formants, weights[..., None] * nuclei.trust)
     envelopes = weights.astype(np.float32)[..., None, :] @ nuclei.envelopes
     return nuclei._replace(envelopes=envelopes, formants=formants[:, None], trust=trust[:, None])
@@ -59,7 +59,7 @@ class HeldExpert:
 
         def draw() -> tuple[Array, Array]:
             chosen = random.integers(len(targets), size=BATCH)
-            vowels = _steadied(nuclei.chosen(chosen), random.dirichlet(3 * HELD_PARTS, BATCH))
+            vowels = steadied(nuclei.chosen(chosen), random.dirichlet(3 * HELD_PARTS, BATCH))
             vowels = with_other_voices(
                 with_microphones(with_filled_valleys(vowels, random), random, 1), random, RAISED
             )
@@ -84,7 +84,7 @@ class HeldExpert:
         )
 
     def log_probabilities(self, nucleus: Nuclei) -> Array:
-        return self.network.log_probabilities(self.scaler(_held_features(_steadied(nucleus, HELD_PARTS))[0]))
+        return self.network.log_probabilities(self.scaler(_held_features(steadied(nucleus, HELD_PARTS))[0]))
 
     def store(self) -> Parameters:
         return {**self.scaler.store("held"), **self.network.store("held")}

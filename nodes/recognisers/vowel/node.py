@@ -11,6 +11,7 @@ from sonant.nodes.recognisers.segments import REFUSED, Example, Guess, SegmentRe
 from sonant.nodes.recognisers.vowel.features import INPUTS, Nuclei, find_nucleus
 from sonant.nodes.recognisers.vowel.glides import STILL_GAUSSIANS, GlideExpert
 from sonant.nodes.recognisers.vowel.held import HeldExpert
+from sonant.nodes.recognisers.vowel.screen import Screen
 from sonant.protocol import Array, Parameters, SonantError, TrackSpec, node
 
 RUNNING_MS = 200
@@ -22,6 +23,10 @@ TAKES_A_BATCH, BATCHES = 40, (15, 800)
 """The network trains on a batch of augmented examples for every so many takes, within these limits."""
 GLIDE_WEIGHT, HELD_WEIGHT = 0.55, 0.4
 """Both under one, since Gaussians are too sure of themselves and the two experts hear much the same."""
+
+
+SCREEN_WEIGHT = 0.6
+"""Of each of two doubts that a sound is a vowel. Over a half, it trades a few vowels for many nasals."""
 
 
 def combined(held: Array, glide: Array, steadiness: float) -> Array:
@@ -46,8 +51,8 @@ class Vowel(SegmentRecogniser):
     - Gaussians add movement and length. They count as far as the vowel moves like those of the corpus.
 
     A sound is rejected if it is mostly unvoiced, or if the network takes it for a tone or a buzz. The
-    bundled model has also learnt to reject nasals, sneezes and other noises. Any other voiced sound gets the
-    nearest vowel.
+    bundled model has a second network, which rejects nasals, sneezes and other noises. Any other voiced sound
+    gets the nearest vowel.
     """
 
     steadiness: Annotated[float, msgspec.Meta(ge=-20, le=50)] = 2
@@ -87,7 +92,14 @@ class Vowel(SegmentRecogniser):
         )
         return {**held.store(), **glide.store()}
 
+    def learn_screen(self, examples: Sequence[Example]) -> Parameters:
+        """Further parameters, from thousands of vowels and of sounds to refuse."""
+        found = [(each.label == REFUSED, self._nucleus(each.rows)) for each in examples]
+        refused, nuclei = zip(*((no, each) for no, each in found if each and each.voiced[0] > 0), strict=True)
+        return Screen.fit(Nuclei.joined(nuclei), np.array(refused)).store()
+
     def adopt(self, parameters: Parameters) -> None:
+        self._screen = Screen.restore(parameters)
         self._held = HeldExpert.restore(parameters, len(self.labels))
         self._glide = GlideExpert.restore(parameters, gaussians=len(self.labels) + STILL_GAUSSIANS)
 
@@ -112,4 +124,6 @@ class Vowel(SegmentRecogniser):
         share = nucleus.voiced[0]
         voiced = share >= LEAST_VOICED and share * nucleus.seconds[0] >= LEAST_VOICED_S
         best = int(chances.argmax())
+        if self._screen:
+            other = min(1.0, SCREEN_WEIGHT * (other + self._screen.doubt(nucleus)))
         return Guess(self.labels[best], chances[best] * (1 - other) * voiced, bool(voiced and other < 0.5))
