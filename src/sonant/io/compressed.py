@@ -74,6 +74,8 @@ class _Pass:
             with av.open(_Part(file, start, end), "r", options=_OPTIONS, metadata_errors="ignore") as box:
                 if (stream := box.streams.best("audio")) is None:
                     raise SonantError("it has no sound track.")
+                if stream.codec_context is None:
+                    raise SonantError("its sound is in a coding that cannot be decoded. Export it as WAV.")
                 promised_s = (
                     float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
                 )
