@@ -1,15 +1,12 @@
 """Serves the app until it is told to quit."""
 
 import asyncio
-import hmac
-import secrets
 import socket
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 
 from aiohttp import web
-from aiohttp.typedefs import Handler, Middleware
 
 from sonant.clinic.records import Records
 from sonant.clinic.routes import check_size, client_routes, studio_routes
@@ -19,6 +16,7 @@ from sonant.io.secret import data_folder
 from sonant.protocol import SonantError
 from sonant.web import guard, site
 from sonant.web.api import as_json
+from sonant.web.ticket import one_ticket
 
 USUAL_PORT = 8764
 """A browser remembers leave to use the microphone for one port."""
@@ -31,21 +29,6 @@ def listen(port: int | None) -> socket.socket:
         if port is None:
             return guard.listen(0)
         raise SonantError(str(error).replace("--web", "--port")) from error
-
-
-def _one_ticket(path: str, address: str) -> Middleware:
-    """Other accounts can read the browser's command line, so it gets an address that works only once."""
-    used = False
-
-    @web.middleware
-    async def redeem(request: web.Request, handler: Handler) -> web.StreamResponse:
-        nonlocal used
-        if used or not hmac.compare_digest(request.raw_path.encode(errors="replace"), path.encode()):
-            return await handler(request)
-        used = True
-        raise web.HTTPFound(address)
-
-    return redeem
 
 
 def _read(path: Path) -> Opened:
@@ -66,7 +49,7 @@ async def serve(
 ) -> None:
     """`ready` is given the page's address and, with `ticket`, another for the browser to open."""
     address, quitting = site.address(listener), asyncio.Event()
-    path = f"/{secrets.token_hex(16)}"
+    entrance, redeem = one_ticket(address)
 
     async def stop(_: web.Request) -> web.Response:
         quitting.set()
@@ -80,8 +63,8 @@ async def serve(
             *client_routes(Records(data_folder()), studio),
             web.post("/quit", stop),
         ]
-        async with site.serving(listener, studio.audience, routes, [_one_ticket(path, address)] * ticket):
-            ready(address, address.rsplit("/", 2)[0] + path if ticket else None)
+        async with site.serving(listener, studio.audience, routes, [redeem] * ticket):
+            ready(address, entrance if ticket else None)
             await studio.prepare()
             await quitting.wait()
             await studio.audience.dismiss("closed")

@@ -17,7 +17,6 @@ from sonant.web.api import as_json, explain_errors
 from sonant.web.ticket import one_ticket
 
 _STATIC = Path(__file__).parent / "static"
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _MAX_REQUEST_BYTES = 16 * 1024
 
 Ready = Callable[[str, str | None], None]
@@ -63,13 +62,6 @@ def _routes(session: Session) -> list[web.RouteDef]:
     ]
 
 
-def _static_route(path: Path) -> web.RouteDef:
-    async def send(_: web.Request) -> web.Response:
-        return web.Response(body=path.read_bytes(), content_type=_TYPES[path.suffix], charset="utf-8")
-
-    return web.get("/" if path.name == "index.html" else f"/{path.name}", send)
-
-
 async def _serve(session: Session, listener: socket.socket, ready: Ready, *, ticket: bool) -> None:
     address = site.address(listener)
     once, redeem = one_ticket(address)
@@ -77,9 +69,7 @@ async def _serve(session: Session, listener: socket.socket, ready: Ready, *, tic
     app = web.Application(middlewares=middlewares, client_max_size=_MAX_REQUEST_BYTES)
     app.on_response_prepare.append(guard.add_safety_headers)
     page = web.Application()
-    page.add_routes(
-        [*_routes(session), *(_static_route(path) for path in _STATIC.iterdir() if path.suffix in _TYPES)]
-    )
+    page.add_routes([*_routes(session), *site.static_routes(_STATIC)])
     app.add_subapp(guard.secret_path(listener.getsockname()[1]), page)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()

@@ -42,7 +42,7 @@ async def serving(
     page.add_routes([web.get("/stream", audience.admit), *routes])
     page.add_routes(_sheet_route(audience, read) for read in (Archive.sheet, Archive.sound))
     page.add_routes(voice_routes(Profiles(data_folder() / "profiles"), Languages(data_folder() / "targets")))
-    page.add_routes(_static_route(path) for path in _STATIC.iterdir() if path.suffix in _TYPES)
+    page.add_routes(static_routes(_STATIC))
     app.add_subapp(guard.secret_path(port), page)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
@@ -60,6 +60,10 @@ def _sheet_route(audience: Audience, read: Callable[[Archive, int], bytes]) -> w
         return web.Response(body=read(audience.show.archive, int(request.match_info["number"])))
 
     return web.get(f"/past/{{show}}/{read.__name__}/{{number:[0-9]{{1,9}}}}", send)
+
+
+def static_routes(folder: Path) -> list[web.RouteDef]:
+    return [_static_route(path) for path in folder.iterdir() if path.suffix in _TYPES]
 
 
 def _static_route(path: Path) -> web.RouteDef:
