@@ -12,7 +12,7 @@ import psutil
 import soundfile
 
 from scripts import CORPORA
-from scripts.benchmarks.timing import RATE, Row, medians, speech, write_speech
+from scripts.benchmarks.timing import RATE, Row, children_clock, medians, speech, write_speech
 
 SONANT = [sys.executable, "-P", "-m", "sonant"]
 
@@ -25,15 +25,11 @@ def _features(source: Path, output: Path, *options: object) -> Callable[[], obje
     return _command(*SONANT, "run", "features", source, "-o", output, *options)
 
 
-def _processor_seconds() -> float:
-    return sum(os.times()[2:4])
-
-
 def formant_tables(scratch: Path) -> Iterator[Row]:
     yield "`sonant run formants` to CSV", "Sonant", "A Praat script", "Ratio"
     for name, sound, clock, runs in [
         ("One sentence", CORPORA / "arctic-slt/arctic_a0001.flac", time.perf_counter, 9),
-        ("20 minutes, by processor time", write_speech(scratch / "long.wav", 20), _processor_seconds, 3),
+        ("20 minutes, by processor time", write_speech(scratch / "long.wav", 20), children_clock, 3),
     ]:
         ours = _command(*SONANT, "run", "formants", sound, "-o", scratch / "ours.csv")
         praat = _command(

@@ -11,7 +11,7 @@ from pathlib import Path
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 
-from scripts.benchmarks import commands, kernels  # noqa: E402
+from scripts.benchmarks import commands, growth, kernels  # noqa: E402
 
 PARTS = {
     "nodes": kernels.front_ends,
@@ -19,6 +19,7 @@ PARTS = {
     "formants": commands.formant_tables,
     "commands": commands.whole_commands,
     "start": commands.start_up,
+    "growth": growth.tenfold,
     "scaling": commands.scaling,
 }
 

@@ -1,6 +1,9 @@
 """Timing, and the speech that is timed."""
 
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -45,3 +48,16 @@ def medians(
             work()
             taken.append(clock() - began)
     return [statistics.median(taken) for taken in seconds]
+
+
+def children_clock() -> float:
+    """Processor seconds of all the processes that this one has waited for."""
+    return sum(os.times()[2:4])
+
+
+def processor_seconds(*arguments: object) -> float:
+    """What one run of Python with these arguments costs. Status 3 means only that some input was skipped."""
+    before = children_clock()
+    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode in (0, 3), done.stderr
+    return children_clock() - before

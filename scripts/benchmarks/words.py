@@ -1,10 +1,9 @@
-"""What teaching and listening cost, for `words` beside `words-light`.
+"""What teaching and listening cost, for `words` beside `words-light` and a librosa and hmmlearn script.
 
 Usage: python -m scripts.benchmarks.words [GRAPH...]
 """
 
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,8 +15,14 @@ import soxr
 
 import sonant
 from scripts import CORPORA
+from scripts.benchmarks.timing import processor_seconds
 
 RATE = 16000
+BASELINE = """
+import sys
+from scripts.comparisons.words import Baseline, read_corpus
+Baseline(read_corpus(sys.argv[1]))
+"""
 
 
 def take(digit: int, number: int) -> np.ndarray:
@@ -31,22 +36,11 @@ def phrase(word: int, number: int) -> np.ndarray:
 
 
 def measure(graph: str, folder: Path) -> None:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [
-        sys.executable,
-        "-m",
-        "sonant",
-        "train",
-        graph,
-        folder / "takes",
-        "-o",
-        folder / f"{graph}.sonant",
-    ]
-    subprocess.run(command, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(f"{graph}: teaching 50 phrases, with confusions: {sum(after[:2]) - sum(before[:2]):.1f} s")
+    model = folder / f"{graph}.sonant"
+    seconds = processor_seconds("-m", "sonant", "train", graph, folder / "takes", "-o", model)
+    print(f"{graph}: teaching 50 phrases, with confusions: {seconds:.1f} s")
 
-    random, stream = np.random.default_rng(0), sonant.Stream(folder / f"{graph}.sonant", RATE)
+    random, stream = np.random.default_rng(0), sonant.Stream(model, RATE)
     delays, right = [], 0
     for word in range(50):
         said = phrase(word, 4)
@@ -74,6 +68,9 @@ def main() -> None:
             (own := Path(scratch, "takes", str(word))).mkdir(parents=True)
             for number in (1, 2, 3):
                 soundfile.write(own / f"{number}.wav", phrase(word, number), RATE)
+        # librosa compiles on first use.
+        _, seconds = (processor_seconds("-c", BASELINE, Path(scratch, "takes")) for _ in range(2))
+        print(f"librosa and hmmlearn: teaching: {seconds:.1f} s")
         for graph in sys.argv[1:] or ("words", "words-light"):
             measure(graph, Path(scratch))
 
