@@ -13,8 +13,6 @@ from sonant.protocol import Array, FramesSpec, Item, Node, Share, SonantError, T
 
 VOICED = 0.2
 """The probability of voice from which a frame is analysed. It is low so as to take in creak and breath."""
-_LIKELY_VOICED = 0.35
-"""Under this probability of voice, a frame may be noise, so its confidences shrink in proportion."""
 _SHORTEST_MS = 20
 _LARGEST_BLOCK = 512
 """Frames analysed at once: few enough to stay in the processor's cache."""
@@ -93,7 +91,6 @@ class Formants(Node):
         self._voiced = np.zeros(self._smoother.lag, bool)
         self._poles = np.empty((0, 2, FITS, POLES))  # Of those of them that are voiced.
         self._envelopes = np.empty((0, ENVELOPE), np.float32)  # Of the voiced ones that wait.
-        self._trust = np.empty(0, np.float32)  # Likewise.
         self._last = np.full(FORMANTS, np.nan, np.float32)
 
     def process(self, frames: Array, pitch: Array) -> Array:
@@ -110,7 +107,6 @@ class Formants(Node):
         self._voiced = np.concatenate([self._voiced, voiced])
         self._poles = np.concatenate([self._poles, poles])
         self._envelopes = np.concatenate([self._envelopes, envelopes])
-        self._trust = np.concatenate([self._trust, pitch[voiced, self._voicing] / _LIKELY_VOICED]).clip(0, 1)
         return self._settle(*self._smoother.push(voiced, self._locate(envelopes)))
 
     def _settle(self, voiced: Array, guides: Array) -> Array:
@@ -120,11 +116,12 @@ class Formants(Node):
             around = neighbours(self._voiced, lag)[np.count_nonzero(self._voiced[:lag]) :][: len(guides)]
             measured = self._measure(guides, gather_clues(guides, self._poles, around, self._envelopes))
             measured[np.isnan(self._poles[around[:, lag], 0, 0, 0])] = np.nan
+            # Noise passes for voice now and then, but only for a moment.
+            measured[around[:, -1] - around[:, 0] < lag] = np.nan
             rows[voiced] = measured[:, : rows.shape[1]]
         _withhold_doubts(rows, float(self.threshold), self._last)
         self._poles = self._poles[np.count_nonzero(self._voiced[: len(voiced)]) :]
         self._voiced, self._envelopes = self._voiced[len(voiced) :], self._envelopes[len(guides) :]
-        self._trust = self._trust[len(guides) :]
         return rows
 
     def _measure(self, guides: Array, clues: Array) -> Array:
@@ -133,7 +130,6 @@ class Formants(Node):
         offsets, log_widths = (each.reshape(-1, FORMANTS) for each in blend(verdicts, clues))
         hertz = np.sort(np.exp(guides[..., 0] + offsets / SCALE), axis=1)
         confidence = np.where(hertz < self._top, sigmoid(verdicts[:, CONFIDENCE]).reshape(-1, FORMANTS), 0)
-        confidence *= self._trust[: len(guides), None]
         merged = hertz[:, 1:] < _MERGED * hertz[:, :-1]
         confidence[:, 1:][merged] *= 0.5
         confidence[:, :-1][merged] *= 0.5

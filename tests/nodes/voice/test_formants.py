@@ -100,6 +100,10 @@ def test_invents_nothing_from_silence_noise_or_a_tone():
         assert np.isnan(formants_of(sound)).all()
 
 
+def test_a_minute_of_noise_has_next_to_no_formants():
+    assert np.isfinite(formants_of(np.random.default_rng(1).normal(0, 0.1, 60 * RATE))).any(axis=1).sum() < 6
+
+
 def test_gives_no_formant_above_the_top_of_the_recording():
     truth = (700, 1900, 3100, 4500)
     found = formants_of(synthesise(210, truth, rate=8000), 8000)[5:-5]
