@@ -11,6 +11,7 @@ import numpy as np
 import soundfile
 
 from scripts import CORPORA
+from scripts.comparisons.real_voices import POSSIBLE, SHORTEST_S
 from sonant.corpus.layouts import find_corpus
 from sonant.graphs import load
 from sonant.lab.measure.columns import tabulate
@@ -22,16 +23,6 @@ from sonant.lab.measure.tokens import Selection, Token, find_tokens
 from sonant.nodes.dsp.augmentation import add_noise, reverberate
 from sonant.protocol import Array
 from sonant.runtime.pool import Workers
-
-POSSIBLE_HZ = {
-    "i": ((0, 620), (1550, np.inf)),
-    "e": ((0, 800), (1400, np.inf)),
-    "a": ((450, 1400), (800, 2300)),
-    "o": ((0, 800), (0, 1750)),
-    "u": ((0, 620), (0, 1900)),
-}
-"""Generous limits of F1 and F2, for any speaker of any language. Sonant itself never sees them."""
-SHORTEST_S = 0.05
 
 
 def read(corpus: str) -> tuple[list[Token], Readings, Request]:
@@ -54,7 +45,7 @@ def judge(tokens: list[Token], readings: Readings, request: Request) -> dict[str
     table, other = (
         tabulate(each, copy.deepcopy(readings), request, {})[0] for each in (tokens, shuffled(tokens))
     )
-    limits = np.array([POSSIBLE_HZ.get(token.label, np.full((2, 2), np.nan)) for token in tokens])
+    limits = np.array([POSSIBLE.get(token.label, np.full((2, 2), np.nan)) for token in tokens])
     known = np.isfinite(limits[:, 0, 0]) & (table["duration"] >= SHORTEST_S)
 
     def wrong(hertz: Array) -> Array:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import msgspec
 
@@ -14,7 +14,9 @@ from sonant.cli.console import complain
 from sonant.io.logbook import STANDARD_OUTPUT
 from sonant.protocol import TrackSpec
 from sonant.runtime.job import Job
-from sonant.runtime.taps import Watcher
+
+if TYPE_CHECKING:
+    from sonant.runtime.taps import Watcher
 
 UNWATCHED_S = 30
 """How long a finished page waits for a browser, when it is not known that a person started the run."""
@@ -63,7 +65,7 @@ def _was_typed() -> bool:
     return hasattr(os, "getpgrp") and os.getpgrp() == os.getpid()
 
 
-def _terminal_view(job: Job) -> Watcher | None:
+def _terminal_view(job: Job) -> "Watcher | None":
     # A program at the end of a pipe writes to this same terminal, where redrawing would erase its lines.
     if not (job.feed.live and sys.stdout.isatty()) or job.destination.path == STANDARD_OUTPUT:
         return None
@@ -77,6 +79,6 @@ def _terminal_view(job: Job) -> Watcher | None:
     return LiveView(job.plan, console, microphone=job.feed.microphone).watch
 
 
-def _watched(job: Job, watcher: Watcher, *, quiet: bool) -> Job:
+def _watched(job: Job, watcher: "Watcher", *, quiet: bool) -> Job:
     destination = msgspec.structs.replace(job.destination, quiet=quiet)
     return replace(job, watchers=[*job.watchers, watcher], destination=destination)

@@ -7,7 +7,6 @@ from sonant.runtime.delivery import open_deliveries
 from sonant.runtime.job import Job
 from sonant.runtime.pipeline import Pipeline
 from sonant.runtime.report import Report
-from sonant.runtime.taps import Tap
 from sonant.runtime.warm_up import warm_up
 
 
@@ -20,6 +19,8 @@ def run_inline(job: Job) -> Report:
     with ExitStack() as stack:
         taps = {}
         if network := stack.enter_context(job.tap_network()):
+            from sonant.runtime.taps import Tap
+
             taps = {
                 step.name: stack.enter_context(closing(Tap(step, network, live=live))) for step in job.steps
             }

@@ -5,14 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sonant.graphs import Plan, Step
 from sonant.io.logbook import Destination
 from sonant.io.playback import Feed
 from sonant.protocol import Spec
 from sonant.runtime.delivery import Resume
-from sonant.runtime.sockets import Network, private_network
-from sonant.runtime.taps import Taps, Watcher
+
+# A run that nobody watches starts sooner without ZeroMQ.
+if TYPE_CHECKING:
+    from sonant.runtime.sockets import Network
+    from sonant.runtime.taps import Watcher
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Job:
     feed: Feed
     destination: Destination
     resume: Resume = field(default_factory=Resume)
-    watchers: Sequence[Watcher] = ()
+    watchers: Sequence["Watcher"] = ()
     tap_folder: Path | None = None
     """A new folder in which other programs can find the taps."""
     progress: Callable[[int, float], None] = lambda items, seconds: None
@@ -50,14 +54,20 @@ class Job:
         return [(place.file, place.token) for _, place in self.logs.values() if place.file]
 
     @contextmanager
-    def watched(self, network: Network | None, addresses: dict[str, str]) -> Iterator[None]:
+    def watched(self, network: "Network | None", addresses: dict[str, str]) -> Iterator[None]:
         with ExitStack() as stack:
             if network:
+                from sonant.runtime.taps import Taps
+
                 taps = Taps(self.plan, network, addresses)
                 taps.write_index()
                 for watcher in self.watchers:
                     stack.enter_context(watcher(taps))
             yield
 
-    def tap_network(self) -> AbstractContextManager[Network | None]:
-        return private_network(self.tap_folder) if self.tapped else nullcontext()
+    def tap_network(self) -> AbstractContextManager["Network | None"]:
+        if not self.tapped:
+            return nullcontext()
+        from sonant.runtime.sockets import private_network
+
+        return private_network(self.tap_folder)
