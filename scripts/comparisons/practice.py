@@ -1,7 +1,7 @@
 """Score practice feedback through the page's own rule, on speakers whom nothing in it was fitted to.
 
     python -m scripts.comparisons.practice --corpora FOLDER
-    SONANT_CORPORA=FOLDER python -m scripts.training.vowels ... MODEL
+    SONANT_CORPORA=FOLDER python -m scripts.training.vowels WORK MODEL
     python -m scripts.comparisons.practice [PART...] --model MODEL [--speech WORK] [--development]
 
 The bundled recogniser has heard all of Hillenbrand's speakers. The first command makes a view of the corpora
