@@ -17,12 +17,12 @@ _BATCH = 512
 _WARM_UP_STEPS = 300
 
 
-def logistic(targets: Array, weights: Array | None = None) -> Loss:
+def logistic(targets: Array) -> Loss:
     """Cross-entropy for independent yes-or-no outputs. A NaN target teaches nothing."""
 
     def loss(outputs: torch.Tensor, rows: Array) -> torch.Tensor:
         wanted = torch.from_numpy(targets[rows].astype(np.float32))
-        known = (~wanted.isnan()).float() * (1 if weights is None else torch.from_numpy(weights[rows]))
+        known = (~wanted.isnan()).float()
         return torch.nn.functional.binary_cross_entropy_with_logits(outputs, wanted.nan_to_num(), known)
 
     return loss

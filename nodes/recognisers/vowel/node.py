@@ -66,11 +66,9 @@ class Vowel(SegmentRecogniser):
         """`steady_only` are further examples, such as from running speech, whose movement is not to be
         learnt.
         """
-        found = [(example, self._nucleus(example.rows)) for example in (*examples, *steady_only)]
-        moving = np.array(
-            [place < len(examples) for place, (_, each) in enumerate(found) if each and each.voiced[0] > 0]
-        )
-        voiced = [(example, nucleus) for example, nucleus in found if nucleus and nucleus.voiced[0] > 0]
+        whole = self._voiced(examples)
+        voiced = [*whole, *self._voiced(steady_only)]
+        moving = np.arange(len(voiced)) < len(whole)
         if unvoiced := set(self.labels) - {example.label for example, _ in voiced if not example.copy}:
             raise SonantError(
                 f"no take of '{min(unvoiced)}' is voiced. This recogniser learns vowels: for other sounds, "
@@ -94,9 +92,8 @@ class Vowel(SegmentRecogniser):
 
     def learn_screen(self, examples: Sequence[Example]) -> Parameters:
         """Further parameters, from thousands of vowels and of sounds to refuse."""
-        found = [(each.label == REFUSED, self._nucleus(each.rows)) for each in examples]
-        refused, nuclei = zip(*((no, each) for no, each in found if each and each.voiced[0] > 0), strict=True)
-        return Screen.fit(Nuclei.joined(nuclei), np.array(refused)).store()
+        kept, nuclei = zip(*self._voiced(examples), strict=True)
+        return Screen.fit(Nuclei.joined(nuclei), np.array([each.label == REFUSED for each in kept])).store()
 
     def adopt(self, parameters: Parameters) -> None:
         self._screen = Screen.restore(parameters)
@@ -108,6 +105,10 @@ class Vowel(SegmentRecogniser):
 
     def running_guess(self, rows: Array) -> Guess:
         return self._name(rows[-max(1, self.track.rows(RUNNING_MS)) :], whole=False)
+
+    def _voiced(self, examples: Sequence[Example]) -> list[tuple[Example, Nuclei]]:
+        found = ((example, self._nucleus(example.rows)) for example in examples)
+        return [(example, nucleus) for example, nucleus in found if nucleus and nucleus.voiced[0] > 0]
 
     def _nucleus(self, rows: Array) -> Nuclei | None:
         return find_nucleus(rows[:, self._columns], self.track.hop_ms / 1000)
