@@ -279,6 +279,11 @@ def test_calibration_moves_the_targets_and_is_kept(live, studio, word, corpora):
     live.keyboard.type("<b>sam</b>\n")
     live.get_by_role("button", name="Replace <b>Sam</b>’s profile").click()
     expect(live.locator("#voice option:checked")).to_have_text("<b>Sam</b>")
+    for _ in range(2):
+        live.get_by_label("i as in see").click()
+    studio.say(word("m03", "i"), pause(0.4))
+    expect(live.locator("#tally")).to_have_text("1 of 1")
+    assert float(live.locator("#best").inner_text().split()[0]) > 0
 
     (profile,) = live.request.get(f"{studio.address}voices").json()["profiles"]
     table = (corpora / "hillenbrand/vowdata.dat").read_text()
